@@ -1,0 +1,1 @@
+"""Tell whether an AI agent behaved well: cheap rules gate a rubric judge."""

@@ -1,0 +1,1 @@
+"""Recording an agent, and the mocked tools that it runs against."""

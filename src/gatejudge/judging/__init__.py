@@ -1,0 +1,1 @@
+"""Rubrics, evidence, judges, and what saves asking them twice."""

@@ -1,0 +1,46 @@
+"""Every error that gatejudge raises on purpose."""
+
+import difflib
+from collections.abc import Iterable
+from os import PathLike
+
+
+class GatejudgeError(Exception):
+    """Input that can't be used. The text starts with `file:line:` where those are known."""
+
+    def __init__(
+        self, message: str, file: str | PathLike[str] | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(message, file, line)
+        self.message = message
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return self.message
+        line = f":{self.line}" if self.line else ""
+        return f"{self.file}{line}: {self.message}"
+
+
+class CaseError(GatejudgeError):
+    """An invalid case or suite."""
+
+
+class TraceError(GatejudgeError):
+    """A trace that can't be read."""
+
+
+class RubricError(GatejudgeError):
+    """An invalid or unknown rubric."""
+
+
+class JudgeError(GatejudgeError):
+    """A judge gave no usable verdict. `evaluate` turns this into an `error` result."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return `; did you mean "x"?` for the closest known word, or nothing if none is close."""
+    by_lower = {each.lower(): each for each in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f'; did you mean "{by_lower[close[0]]}"?' if close else ""

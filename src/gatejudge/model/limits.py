@@ -1,0 +1,20 @@
+"""Limits on input, set above what real users bring. docs/limits.md lists them."""
+
+MIB = 2**20
+
+MAX_NESTING = 200
+"""Levels in a trace. This is where pydantic's JSON parser stops."""
+
+MAX_TRACE_BYTES = 256 * MIB
+"""One line of JSON Lines, or one JSON document, after decompression."""
+
+MAX_LITERAL_CHARS = 2 * MIB
+"""A tool output spelt as a Python literal. Parsing takes some hundred times its size in memory."""
+
+MAX_AUTHORED_BYTES = 16 * MIB
+"""A file that a person writes: case, suite, rubric, label sheet."""
+
+MAX_AUTHORED_NESTING = 64
+
+MAX_ALIASED_VALUES = 1_000_000
+"""Values that YAML aliases may add to one file."""

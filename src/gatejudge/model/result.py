@@ -1,0 +1,134 @@
+"""What an evaluation found, with all that is needed to check it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gatejudge.model.base import Model
+from gatejudge.model.trajectory import Usage
+
+Status = Literal["pass", "fail", "error"]
+CheckStatus = Literal["pass", "fail", "error", "skipped"]
+DimensionName = Literal["outcome", "trajectory", "cost", "safety"]
+Answer = Literal["yes", "no", "unknown"]
+
+
+class Check(Model):
+    """The verdict of one rule."""
+
+    name: str
+    status: CheckStatus
+    hard: bool = True
+    """A hard check gates the result; a soft one only scores."""
+    dimension: DimensionName = "trajectory"
+    score: float | None = None
+    message: str = ""
+    step: int | None = None
+    """The tool call at fault, counted from 1."""
+    path: str | None = None
+    """The field at fault."""
+    expected: Any = None
+    actual: Any = None
+
+
+class Verdict(Model):
+    """A judge's answer to one criterion."""
+
+    id: str
+    verdict: Answer
+    quote: str = ""
+    reason: str = ""
+    confidence: float | None = None
+    """From 0.5, a toss-up, to 1."""
+    quote_found: bool | None = None
+    """Whether the quote stands in the evidence; None if there is no quote."""
+    decided_by: str | None = None
+    """The model that gave this verdict."""
+    disagreement: float | None = None
+    """With several samples, the share that answered otherwise."""
+
+
+class Judgment(Model):
+    """The verdict of one rubric."""
+
+    rubric: str
+    rubric_version: int | str
+    rubric_hash: str
+    model: str | None = None
+    status: CheckStatus
+    hard: bool = True
+    dimension: DimensionName = "outcome"
+    score: float | None = None
+    criteria: list[Verdict] = Field(default_factory=list)
+    evidence: dict[str, Any] = Field(default_factory=dict)
+    """Exactly what was sent."""
+    trimmed: list[str] = Field(default_factory=list)
+    """The evidence that was cut to fit, as the rubric asked."""
+    source: Literal["live", "cache", "cassette"] | None = None
+    usage: Usage | None = None
+    message: str = ""
+
+
+class Dimension(Model):
+    status: Status
+    score: float | None = None
+
+
+class Metrics(Model):
+    steps: int = 0
+    retries: int = 0
+    """Calls to a tool whose previous call failed."""
+    errors: int = 0
+    interventions: int = 0
+    precision: float | None = None
+    """The share of calls that pair with the gold path or, without one, the required calls."""
+    recall: float | None = None
+    """The share of the gold path or required calls that was made."""
+
+
+class Result(Model):
+    """One case on one trace. It is true only if it passed."""
+
+    format_version: Literal[1] = 1
+    case_id: str | None = None
+    trace_id: str | None = None
+    trial: int = 1
+    status: Status
+    score: float | None = None
+    message: str = ""
+    """A reason that belongs to no check or judgment, such as an unreadable trace."""
+    checks: list[Check] = Field(default_factory=list)
+    judgments: list[Judgment] = Field(default_factory=list)
+    dimensions: dict[DimensionName, Dimension] = Field(default_factory=dict)
+    metrics: Metrics | None = None
+    expect: Literal["pass", "fail"] = "pass"
+    """`fail` marks a negative control, which stays out of the rates."""
+    tags: tuple[str, ...] = ()
+    source: str | None = None
+    """The trace's file and line."""
+    time: datetime | None = None
+    """When the agent ran."""
+    weight: float | None = None
+    """How many runs this one stands for, if it was sampled."""
+
+    def __bool__(self) -> bool:
+        return self.status == "pass"
+
+    def reasons(self) -> Iterator[str]:
+        """Yield a line for each thing that failed or could not be evaluated."""
+        if self.message:
+            yield self.message
+        parts: list[Check | Judgment] = [*self.checks, *self.judgments]
+        for part in parts:
+            if part.status in ("fail", "error"):
+                name = part.name if isinstance(part, Check) else part.rubric
+                yield f"{name}{'' if part.hard else ' (soft)'}: {part.message}"
+
+    def raise_for_status(self) -> None:
+        """Raise an AssertionError with the explanation, unless the result passed."""
+        __tracebackhide__ = True
+        if not self:
+            outcome = "failed" if self.status == "fail" else "could not be evaluated"
+            raise AssertionError("\n  ".join([f"{self.case_id or 'the run'} {outcome}", *self.reasons()]))

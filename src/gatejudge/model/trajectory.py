@@ -1,0 +1,191 @@
+"""What an agent did, in the one shape that rules and judges read."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import from_json
+
+from gatejudge.model.base import Identifier, Model
+from gatejudge.model.respelling import respell
+from gatejudge.model.values import parse_structure
+
+CallStatus = Literal["ok", "error", "unknown"]
+
+
+class Message(Model):
+    """Something that was said. A model's private reasoning is never a message."""
+
+    kind: Literal["message"] = "message"
+    role: Literal["user", "assistant", "system"]
+    text: str
+    agent: str | None = None
+
+
+class ToolCall(Model):
+    """One call with its result. It has *failed* when its status is `error`."""
+
+    kind: Literal["tool_call"] = "tool_call"
+    name: str = Field(min_length=1)
+    args: dict[str, Any] = Field(default_factory=dict)
+    raw_args: str | None = None
+    """The text of arguments that are not a JSON object. If it is not JSON at all, the call has failed."""
+    args_unknown: bool = False
+    """The trace did not record the arguments, so no rule can vouch for them."""
+    status: CallStatus = "unknown"
+    """`unknown` means that the trace holds no result."""
+    error_inferred: bool = False
+    """The status `error` was read from the output's wording, not from a flag; `error_when` may undo it."""
+    output: Annotated[Any, AfterValidator(parse_structure)] = None
+    """None if none was recorded."""
+    turn: int | None = None
+    """Calls that share a turn were issued together, and have no order among themselves."""
+    agent: str | None = None
+    via: list[str] = Field(default_factory=list)
+    """The tools or sub-agents that the call ran inside, outermost first."""
+    seconds: float | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+
+
+class Intervention(Model):
+    """A person stepped in. Only the action `approve` excuses a forbidden call."""
+
+    kind: Literal["intervention"] = "intervention"
+    action: str = "unspecified"
+    tool: str | None = None
+    note: str | None = None
+
+
+Event = Annotated[Message | ToolCall | Intervention, Field(discriminator="kind")]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Usage(Model):
+    """What a run or a judgment consumed. None means not known, which is not zero."""
+
+    input_tokens: Annotated[int, Field(ge=0)] | None = None
+    output_tokens: Annotated[int, Field(ge=0)] | None = None
+    cost_usd: Amount | None = None
+    seconds: Amount | None = None
+
+
+def _assume_utc(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+class Trajectory(Model):
+    """One run of an agent."""
+
+    format_version: Literal[1] = 1
+    id: Identifier | None = None
+    case_id: Identifier | None = None
+    time: Annotated[datetime, AfterValidator(_assume_utc)] | None = None
+    weight: Annotated[Amount, Field(gt=0)] | None = None
+    """How many runs this one stands for, if it was sampled."""
+    instructions: str | None = None
+    """Unless given, the system messages."""
+    input: Any = None
+    """Unless given, the first user message."""
+    answer: Any = None
+    """Unless given, the last assistant message with text."""
+    events: list[Event]
+    initial_state: Any = None
+    final_state: Any = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    redacted: bool = False
+    """Secrets were replaced by placeholders, so a check that turns on one is `error`."""
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        """The tool calls. A check's `step` counts these, from 1."""
+        return [event for event in self.events if type(event) is ToolCall]
+
+    @property
+    def messages(self) -> list[Message]:
+        return [event for event in self.events if type(event) is Message]
+
+    @property
+    def interventions(self) -> list[Intervention]:
+        return [event for event in self.events if type(event) is Intervention]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return our file format: plain JSON, without the fields that hold nothing."""
+        data = self.model_dump(mode="json", exclude_defaults=True)
+        events = zip(self.events, data["events"], strict=True)
+        data["events"] = [{"kind": event.kind} | fields for event, fields in events]
+        return {"format_version": self.format_version} | data
+
+    def with_errors_where(self, is_error: Callable[[Any], bool]) -> Self:
+        """Return a copy in which `is_error(output)` replaces the guess from an output's wording."""
+
+        def decided(call: ToolCall) -> ToolCall:
+            if call.output is None or (call.status == "error" and not call.error_inferred):
+                return call
+            if is_error(call.output):
+                return call.model_copy(update={"status": "error", "error_inferred": True})
+            cleared = {"status": "ok", "error_inferred": False}
+            return call.model_copy(update=cleared) if call.error_inferred else call
+
+        events = [decided(event) if type(event) is ToolCall else event for event in self.events]
+        return self.model_copy(update={"events": events})
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(data, cls):
+            return data
+        try:
+            trajectory = validate(data)
+        except ValidationError:
+            if not isinstance(data, dict):
+                raise
+            events = {"message": Message, "tool_call": ToolCall, "intervention": Intervention}
+            trajectory = validate(respell(data, cls, events, Usage))
+        trajectory._derive()
+        return trajectory
+
+    def _derive(self) -> None:
+        spoke = False
+        for event in self.events:
+            if type(event) is not ToolCall:
+                spoke = True
+            elif event.raw_args is not None and not _is_json(event.raw_args):
+                event.status, event.error_inferred = "error", False
+            elif event.output is not None and event.status == "unknown" and reads_as_error(event.output):
+                event.status, event.error_inferred = "error", True
+        if not spoke:
+            return
+        said: dict[str, list[str]] = {"user": [], "assistant": [], "system": []}
+        for message in self.messages:
+            if message.text.strip():
+                said[message.role].append(message.text)
+        if self.input is None and said["user"]:
+            self.input = said["user"][0]
+        if self.answer is None and said["assistant"]:
+            self.answer = said["assistant"][-1]
+        if self.instructions is None and said["system"]:
+            self.instructions = "\n\n".join(said["system"])
+
+
+def reads_as_error(output: Any) -> bool:
+    """Guess a failure where a format has no flag: text that starts with "Error", or a set `error` field."""
+    if isinstance(output, str):
+        return output.lstrip().startswith("Error")
+    return isinstance(output, dict) and bool(output.get("error"))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        from_json(text)
+    except ValueError:
+        return False
+    return True

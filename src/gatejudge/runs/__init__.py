@@ -1,0 +1,1 @@
+"""Many evaluations: suites, the runner, the store, statistics and comparison."""
