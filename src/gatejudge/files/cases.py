@@ -1,0 +1,124 @@
+"""Loading a case, alone or as one of a suite, with errors that name file and line."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasChoices
+
+from gatejudge.files.yaml_documents import Document, load_yaml
+from gatejudge.model.base import Location
+from gatejudge.model.case import Case, InvalidCase, Source
+from gatejudge.model.contract import Contract
+from gatejudge.model.errors import CaseError
+
+CaseLike = Case | Mapping[str, Any] | str | PathLike[str]
+
+_ADDED_TO = ("rubrics", "forbidden_tools", "forbidden_calls")
+_REQUIRED = {"required_tools", "required_calls"}
+
+
+def load_case(source: CaseLike) -> Case:
+    """Return the case in a dict, or in a YAML or JSON file. A case without an id is named after its file."""
+    if not isinstance(source, str | PathLike):
+        return Case.model_validate(source)
+    document = load_yaml(Path(source))
+    if isinstance(document.data, dict) and "cases" in document.data:
+        raise CaseError("this is a suite, not one case; use `gatejudge run` or run_suite()", document.file)
+    return case_at(document, ())
+
+
+def case_at(document: Document, location: Location, defaults: Mapping[str, Location] | None = None) -> Case:
+    """Build the case at a place in a document. `defaults` says where each default key's value stands."""
+    own = _at(document, location)
+    if not isinstance(own, dict):
+        message = "expected a case: an object with keys such as id and required_tools"
+        raise CaseError(message, document.file, document.line_of(location))
+    places = _with_defaults({key: [(*location, key)] for key in own if key != "$schema"}, defaults or {})
+    _refuse_blank_rules(document, places)
+    data = {key: _joined(document, key, where) for key, where in places.items()}
+    if not location and "id" not in map(_field_of, data):
+        data["id"] = document.file.stem.removesuffix(".eval")
+    mentions = {
+        text: line for where in places.values() for place in where for text, line in _texts(document, place)
+    }
+    try:
+        source = Source(document.file, document.line_of(location), mentions)
+        return Case.model_validate({"source": source} | data)
+    except InvalidCase as error:
+        place = _place_of(error.location, document, places) or location
+        raise CaseError(error.message, document.file, document.line_of(place)) from None
+
+
+def _at(document: Document, location: Location) -> Any:
+    value = document.data
+    for part in location:
+        value = value[part]
+    return value
+
+
+@cache
+def _fields() -> dict[str, str]:
+    aliases = {name: info.validation_alias for name, info in Case.model_fields.items()}
+    choices = {name: alias.choices for name, alias in aliases.items() if isinstance(alias, AliasChoices)}
+    return {str(spelling): name for name, spellings in choices.items() for spelling in spellings}
+
+
+def _field_of(key: str) -> str:
+    return _fields().get(key, key)
+
+
+def _with_defaults(
+    own: dict[str, list[Location]], defaults: Mapping[str, Location]
+) -> dict[str, list[Location]]:
+    key_of = {_field_of(key): key for key in own}
+    places = dict(own)
+    for key, place in defaults.items():
+        name = _field_of(key)
+        if name in key_of:
+            if name in _ADDED_TO:
+                places[key_of[name]] = [*own[key_of[name]], place]
+        elif not (name in _REQUIRED and _REQUIRED & key_of.keys()):
+            places[key] = [place]
+    return places
+
+
+def _joined(document: Document, key: str, places: list[Location]) -> Any:
+    values = [_at(document, place) for place in places]
+    if len(values) == 1:
+        return values[0]
+    for value, place in zip(values, places, strict=True):
+        if not isinstance(value, list):
+            raise CaseError(f"{key}: expected a list", document.file, document.line_of(place))
+    return values[0] + values[1]
+
+
+def _place_of(inside: Location, document: Document, places: dict[str, list[Location]]) -> Location | None:
+    """Turn a location in the merged case into one in the file."""
+    if not inside or inside[0] not in places:
+        return None
+    own, *added = places[str(inside[0])]
+    if added and len(inside) > 1 and isinstance(inside[1], int) and inside[1] >= len(_at(document, own)):
+        return (*added[0], inside[1] - len(_at(document, own)), *inside[2:])
+    return (*own, *inside[1:])
+
+
+def _refuse_blank_rules(document: Document, places: dict[str, list[Location]]) -> None:
+    """A rule left blank, or whose value slipped out of its indentation, would otherwise check nothing."""
+    rules = {*Contract.model_fields, "soft"}
+    tops = {place for key, where in places.items() if _field_of(key) in rules for place in where}
+    for blank in document.blanks:
+        if any(blank[:length] in tops for length in range(1, 4)):
+            message = f'"{blank[-1]}" has no value; give one, write null, or remove it'
+            raise CaseError(message, document.file, document.line_of(blank))
+
+
+def _texts(document: Document, location: Location) -> Iterator[tuple[str, int]]:
+    value = _at(document, location)
+    if isinstance(value, str):
+        yield value, document.line_of(location)
+    elif isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from _texts(document, (*location, key))

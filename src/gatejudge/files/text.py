@@ -1,0 +1,40 @@
+"""Reading a file that a person wrote, and writing one so that no reader sees half of it."""
+
+import os
+from pathlib import Path
+from secrets import token_hex
+
+from gatejudge.model.errors import GatejudgeError
+from gatejudge.model.limits import MAX_AUTHORED_BYTES, MIB
+
+
+def read_text(path: Path, error: type[GatejudgeError] = GatejudgeError) -> str:
+    """Return UTF-8 text without its BOM, and with `\\n` for every kind of line end."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_AUTHORED_BYTES + 1)
+    except OSError as cause:
+        raise error(f"can't be read: {cause.strerror}", path) from None
+    except UnicodeDecodeError:
+        raise error("is not UTF-8 text; save it as UTF-8", path) from None
+    if len(text) > MAX_AUTHORED_BYTES:
+        raise error(f"is larger than the limit of {MAX_AUTHORED_BYTES // MIB} MiB", path)
+    return text
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Replace a file whole, or leave it as it was. Missing folders are made."""
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+            path.write_text(text, encoding="utf-8", errors="replace", newline="")
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{token_hex(4)}.tmp")
+        try:
+            draft.write_text(text, encoding="utf-8", errors="replace", newline="")
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as cause:
+        raise GatejudgeError(f"can't be written: {cause.strerror}", path) from None

@@ -1,0 +1,93 @@
+"""The rules that a case, its `soft` block or one of its acceptable paths may hold."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from gatejudge.model.base import Authored, InvalidAt, spellings
+from gatejudge.model.matcher_syntax import ArgumentsMatcher, Matcher, Phrase
+from gatejudge.model.patterns import (
+    FollowedBy,
+    Forbidden,
+    ForbiddenEntry,
+    NeverSayEntry,
+    Required,
+    RequiredEntry,
+    ToolName,
+)
+from gatejudge.model.tools import Code
+
+Count = Annotated[StrictInt, Field(ge=0)]
+Quantity = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
+
+
+class Contract(Authored):
+    """A set of rules. docs/rules.md says when each holds."""
+
+    required_tools: tuple[RequiredEntry, ...] = Field(
+        (), validation_alias=spellings("required_tools", "expected_tools_called")
+    )
+    required_calls: tuple[RequiredEntry, ...] = ()
+    order: Literal["any", "subsequence", "exact"] = "any"
+    reason: str | None = None
+    """Why the rules are what they are; an exact order should have one."""
+    followed_by: tuple[FollowedBy, ...] = ()
+    required_args: dict[ToolName, ArgumentsMatcher] | None = None
+    allowed_tools: tuple[ToolName, ...] | None = None
+    no_extra_calls: tuple[ToolName, ...] = ()
+    forbidden_tools: tuple[ForbiddenEntry, ...] = ()
+    forbidden_calls: tuple[ForbiddenEntry, ...] = ()
+    expected_state: Matcher = Field(None, validation_alias=spellings("expected_state", "final_state"))
+    expected_answer: Matcher = None
+    expected_stop: Matcher = None
+    must_say: tuple[Phrase, ...] = ()
+    never_say: tuple[NeverSayEntry, ...] = ()
+    unchanged_state: tuple[str, ...] = ()
+    max_steps: Count | None = Field(None, validation_alias=spellings("max_steps", "expected_max_steps"))
+    max_errors: Count | None = None
+    max_retries: Count | None = None
+    max_interventions: Count | None = None
+    max_repeats: Count | None = None
+    max_tokens: Count | None = None
+    max_cost_usd: Quantity | None = None
+    max_seconds: Quantity | None = None
+    any_of: tuple["Contract", ...] = ()
+    custom: tuple[Code, ...] = ()
+
+    @property
+    def required_groups(self) -> list[tuple[Required, ...]]:
+        """The required entries in order, each as a group, optional members included."""
+        entries = self.required_tools + self.required_calls
+        return [entry if isinstance(entry, tuple) else (entry,) for entry in entries]
+
+    @property
+    def required(self) -> list[Required]:
+        return [pattern for group in self.required_groups for pattern in group]
+
+    @property
+    def forbidden(self) -> tuple[Forbidden, ...]:
+        return self.forbidden_tools + self.forbidden_calls
+
+    def has_rules(self) -> bool:
+        """Whether some trace could break these rules."""
+        return (
+            self.order == "exact"
+            or any(_is_rule(name, getattr(self, name)) for name in self.model_fields_set & _RULE_KEYS)
+            or any(not pattern.optional for pattern in self.required)
+        )
+
+    @model_validator(mode="after")
+    def _paths_have_rules(self) -> Self:
+        for index, path in enumerate(self.any_of):
+            if not path.has_rules():
+                raise InvalidAt("this path has no rule, so every run would pass by it", "any_of", index)
+        return self
+
+
+_RULE_KEYS = Contract.model_fields.keys() - {"required_tools", "required_calls", "order", "reason"}
+
+
+def _is_rule(name: str, value: Any) -> bool:
+    if name == "allowed_tools" or name.startswith(("max_", "expected_")):
+        return value is not None
+    return bool(value)

@@ -1,0 +1,100 @@
+"""Refuse a bad matcher when the case is loaded, not when a trace happens to reach it."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+from pydantic_core import to_jsonable_python
+
+from gatejudge.model.base import InvalidAt
+from gatejudge.model.errors import suggestion
+from gatejudge.model.matchers import OPERATORS, has_operators, is_operator
+from gatejudge.model.regex import compile_regex
+from gatejudge.model.schemas import check_schema
+
+
+def _is_number(value: Any) -> bool:
+    return (type(value) is int and value.bit_length() < 1000) or (
+        type(value) is float and math.isfinite(value)
+    )
+
+
+def _is_list(value: Any, of: Callable[[Any], bool] = lambda _: True) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(of, value))
+
+
+_OPERANDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    **dict.fromkeys(("$gt", "$gte", "$lt", "$lte"), ("a number", _is_number)),
+    **dict.fromkeys(("$regex", "$ignore_case"), ("text", lambda value: isinstance(value, str))),
+    "$absent": ("true or false", lambda value: isinstance(value, bool)),
+    "$approx": ("[value, tolerance]", lambda v: _is_list(v, _is_number) and len(v) == 2 and v[1] >= 0),
+    "$in": ("a list of one or more matchers", _is_list),
+    "$unordered": ("a list", lambda value: isinstance(value, list)),
+    "$seen_in": (
+        'a list of "user" and tool names',
+        lambda v: _is_list(v, lambda name: isinstance(name, str)),
+    ),
+}
+
+
+def _check(matcher: dict[str, Any] | list[Any]) -> None:
+    key: Any = None
+    try:
+        for key, item in matcher.items() if isinstance(matcher, dict) else enumerate(matcher):
+            if type(key) is str and key[:1] == "$" and is_operator(key):
+                _check_operator(key, item, matcher)
+            elif type(item) is dict or type(item) is list:
+                _check(item)
+    except ValueError as error:
+        raise InvalidAt(str(error), key, *getattr(error, "location", ())) from None
+
+
+def _check_operator(name: str, operand: Any, siblings: Any) -> None:
+    if name not in OPERATORS:
+        hint = suggestion(name, OPERATORS) or f'; a field of that name is written "${name}"'
+        raise ValueError(f'unknown operator "{name}"{hint}')
+    if not all(map(is_operator, siblings)):
+        raise ValueError("an object holds either fields or operators, not both")
+    if name in _OPERANDS and not _OPERANDS[name][1](operand):
+        raise ValueError(f"{name} takes {_OPERANDS[name][0]}")
+    if name == "$regex":
+        compile_regex(operand)
+    elif name == "$schema":
+        check_schema(operand)
+    elif name != "$exact" and isinstance(operand, dict | list):
+        _check(operand)
+
+
+def _plain_json(value: Any) -> Any:
+    try:
+        return to_jsonable_python(value)
+    except Exception as error:  # pydantic raises several kinds, for cycles and for foreign objects.
+        raise ValueError(f"not JSON: {error}") from None
+
+
+def _matcher(value: Any) -> Any:
+    matcher = _plain_json(value)
+    if type(matcher) is dict or type(matcher) is list:
+        _check(matcher)
+    return matcher
+
+
+def _arguments(value: Any) -> Any:
+    if value is not None and not isinstance(value, dict):
+        raise ValueError("arguments are matched by an object, such as {id: ord-7}")
+    return _matcher(value)
+
+
+def _phrase(value: Any) -> Any:
+    if not (isinstance(value, str) and value.strip()) and not has_operators(value):
+        hint = "; put it in quotes" if isinstance(value, int | float) else ""
+        raise ValueError(f"expected some text, or operators such as $regex{hint}")
+    return _matcher(value)
+
+
+Json = Annotated[Any, AfterValidator(_plain_json)]
+Matcher = Annotated[Any, AfterValidator(_matcher)]
+ArgumentsMatcher = Annotated[Any, AfterValidator(_arguments)]
+Phrase = Annotated[Any, AfterValidator(_phrase)]
+Schema = Annotated[Json, AfterValidator(lambda schema: None if schema is None else check_schema(schema))]

@@ -1,0 +1,229 @@
+"""Does a value match what a case expects? A matcher is plain JSON, in which `$` keys are operators."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from gatejudge.model.doubt import (
+    MASKED,
+    NOT_A_NUMBER,
+    PLACEHOLDER,
+    UNPARSED,
+    Doubt,
+    Match,
+    every,
+    holds_placeholder,
+    some,
+)
+from gatejudge.model.pairing import Pairing
+from gatejudge.model.regex import compile_regex, utf8
+from gatejudge.model.schemas import violation
+from gatejudge.model.values import MISSING, as_number, equal, looks_structured, searchable_text
+
+
+class Context:
+    """What a matcher may know beyond the value itself."""
+
+    redacted = False
+    """Whether placeholders stand for hidden values."""
+
+    def has_seen(self, value: Any, sources: list[str]) -> Match:
+        return Doubt("$seen_in needs a trajectory")
+
+    def masks(self, value: Any) -> bool:
+        return self.redacted and holds_placeholder(value)
+
+
+NO_CONTEXT = Context()
+
+
+def is_operator(key: str) -> bool:
+    """`$$name` is how a matcher spells a field that is really called `$name`."""
+    return key[:1] == "$" and key[:2] != "$$"
+
+
+def field_name(key: str) -> str:
+    return key[1:] if key[:2] == "$$" else key
+
+
+def has_operators(matcher: Any) -> bool:
+    return type(matcher) is dict and is_operator(next(iter(matcher), ""))
+
+
+def literal(value: Any) -> Any:
+    """Return a matcher for a value copied from a trace, in which no key acts as an operator."""
+    if isinstance(value, dict):
+        return {f"${key}" if key[:1] == "$" else key: literal(item) for key, item in value.items()}
+    return [literal(item) for item in value] if isinstance(value, list) else value
+
+
+def match(expected: Any, actual: Any, context: Context = NO_CONTEXT) -> Match:
+    """An object matches on the fields that it lists, a list whole and in order, a scalar by JSON equality."""
+    kind = type(expected)
+    if kind is dict:
+        return _match_object(expected, actual, context)
+    if kind is list:
+        if type(actual) is not list:
+            return _wrong_shape(actual)
+        if len(expected) != len(actual):
+            return False
+        return every(map(match, expected, actual, [context] * len(actual)))
+    if context.redacted and type(actual) is str and holds_placeholder(actual):
+        return MASKED if _could_hide(actual, expected) else False
+    return bool(expected == actual) and (kind is bool) is (type(actual) is bool)
+
+
+def _match_object(expected: dict[str, Any], actual: Any, context: Context) -> Match:
+    if type(actual) is not dict and not has_operators(expected):
+        return _wrong_shape(actual)
+    verdict: Match = True
+    for key, wanted in expected.items():
+        if key[:1] == "$" and is_operator(key):
+            found = _apply(key, wanted, actual, context)
+        else:
+            value = actual.get(field_name(key), MISSING)
+            hidden = value is MISSING and context.redacted and any(_could_hide(k, key) for k in actual)
+            found = MASKED if hidden else match(wanted, value, context)
+        if found is not True:
+            if found is False:
+                return False
+            verdict = found
+    return verdict
+
+
+def _wrong_shape(actual: Any) -> Match:
+    if type(actual) is str and looks_structured(actual) and not PLACEHOLDER.match(actual):
+        return UNPARSED
+    return False
+
+
+def _could_hide(masked: str, expected: Any) -> bool:
+    """Whether text with placeholders may have been `expected` before it was redacted."""
+    parts = PLACEHOLDER.split(masked)
+    if len(parts) == 1 or expected is None or isinstance(expected, bool):
+        return False
+    return str(expected).startswith(parts[0]) and str(expected).endswith(parts[-1])
+
+
+def _apply(name: str, operand: Any, actual: Any, context: Context) -> Match:
+    if actual is MISSING and name not in ("$absent", "$not"):
+        return False
+    return OPERATORS[name](operand, actual, context)
+
+
+def _absent(operand: bool, actual: Any, context: Context) -> Match:
+    return (actual is MISSING) is operand
+
+
+def _not(operand: Any, actual: Any, context: Context) -> Match:
+    found = match(operand, actual, context)
+    return found if isinstance(found, Doubt) else not found
+
+
+def _in(operand: list[Any], actual: Any, context: Context) -> Match:
+    return some(match(option, actual, context) for option in operand)
+
+
+def _exact(operand: Any, actual: Any, context: Context) -> Match:
+    if context.masks(actual):
+        return False if match(literal(operand), actual, context) is False else MASKED
+    return equal(operand, actual)
+
+
+def _numeric(holds: Callable[[Any, Any], bool], operand: Any, actual: Any, context: Context) -> Match:
+    number = as_number(actual)
+    if number is not None:
+        return holds(number, operand)
+    if actual is None:
+        return False
+    return MASKED if context.masks(actual) else NOT_A_NUMBER
+
+
+def _is_near(number: float, operand: list[float]) -> bool:
+    value, tolerance = operand
+    # 1.1 is within 0.1 of 1.0, though the floats say otherwise.
+    slack = tolerance + 2 * math.ulp(abs(value) + tolerance) if tolerance else 0
+    return value - slack <= number <= value + slack
+
+
+def _search(found_in: Callable[[str], bool], actual: Any, context: Context) -> Match:
+    text = searchable_text(actual)
+    if text is None:
+        return False
+    if not context.masks(text):
+        return found_in(text)
+    # It must be found whatever the placeholders hid: with them, and with something else in their place.
+    return (found_in(text) and found_in(PLACEHOLDER.sub("\0", text))) or MASKED
+
+
+def _regex(operand: str, actual: Any, context: Context) -> Match:
+    return _search(lambda text: compile_regex(operand).search(utf8(text)) is not None, actual, context)
+
+
+def _contains(operand: Any, actual: Any, context: Context) -> Match:
+    if type(actual) is list:
+        return some(match(operand, item, context) for item in actual)
+    return isinstance(operand, str) and _search(lambda text: operand in text, actual, context)
+
+
+def _ignore_case(operand: str, actual: Any, context: Context) -> Match:
+    return isinstance(actual, str) and match(operand.casefold(), actual.casefold(), context)
+
+
+def _unordered(operand: list[Any], actual: Any, context: Context) -> Match:
+    if type(actual) is not list:
+        return _wrong_shape(actual)
+    if len(operand) != len(actual):
+        return False
+    places = range(len(actual))
+    doubts: list[Doubt] = []
+
+    @cache
+    def verdict(wanted: int, item: int) -> Match:
+        found = match(operand[wanted], actual[item], context)
+        if isinstance(found, Doubt):
+            doubts.append(found)
+        return found
+
+    def pairs_off(fits: Callable[[int, int], bool]) -> bool:
+        return all(map(Pairing(lambda _: places, fits).add, places))
+
+    if pairs_off(lambda wanted, item: verdict(wanted, item) is True):
+        return True
+    return bool(doubts) and pairs_off(lambda wanted, item: verdict(wanted, item) is not False) and doubts[0]
+
+
+def _schema(operand: Any, actual: Any, context: Context) -> Match:
+    return MASKED if context.masks(actual) else violation(operand, actual) is None
+
+
+def _seen_in(operand: list[str], actual: Any, context: Context) -> Match:
+    return context.has_seen(actual, operand)
+
+
+OPERATORS: dict[str, Callable[[Any, Any, Context], Match]] = {
+    "$exact": _exact,
+    "$absent": _absent,
+    "$not": _not,
+    "$in": _in,
+    "$gt": partial(_numeric, operator.gt),
+    "$gte": partial(_numeric, operator.ge),
+    "$lt": partial(_numeric, operator.lt),
+    "$lte": partial(_numeric, operator.le),
+    "$approx": partial(_numeric, _is_near),
+    "$regex": _regex,
+    "$contains": _contains,
+    "$ignore_case": _ignore_case,
+    "$unordered": _unordered,
+    "$schema": _schema,
+    "$seen_in": _seen_in,
+}
+
+
+def match_said(expected: Any, text: str, context: Context) -> Match:
+    """Match what someone said: plain text is a substring in any letter case."""
+    if isinstance(expected, str):
+        return _contains(expected.casefold(), text.casefold(), context)
+    return match(expected, text, context)

@@ -1,0 +1,123 @@
+"""Patterns: which calls a rule is about."""
+
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
+
+from gatejudge.model.base import Authored, InvalidAt
+from gatejudge.model.doubt import BAD_ARGUMENTS, NO_ARGUMENTS, NO_OUTPUT, Match, every
+from gatejudge.model.matcher_syntax import ArgumentsMatcher, Matcher, Phrase
+from gatejudge.model.matchers import NO_CONTEXT, Context, has_operators, match
+from gatejudge.model.trajectory import CallStatus, ToolCall
+
+ToolName = Annotated[str, Field(min_length=1)]
+
+
+def is_glob(name: str) -> bool:
+    return "*" in name or "?" in name or "[" in name
+
+
+def name_matches(glob: str, name: str) -> bool:
+    return glob == name or (is_glob(glob) and fnmatchcase(name, glob))
+
+
+class Pattern(Authored):
+    """A tool name or glob, and what else a call must have. A bare name loads as a pattern too."""
+
+    tool: ToolName
+    args: ArgumentsMatcher = None
+    output: Matcher = None
+    status: CallStatus | None = None
+    agent: Matcher = None
+    metadata: Matcher = None
+
+    def matches(self, call: ToolCall, context: Context = NO_CONTEXT) -> Match:
+        """Whether a call matches, failed or not."""
+        if not name_matches(self.tool, call.name):
+            return False
+        return every((self.matches_origin(call, context), self.matches_values(call, context)))
+
+    def matches_origin(self, call: ToolCall, context: Context) -> Match:
+        """Match status, agent and metadata."""
+        if self.status is not None and call.status != self.status:
+            return False
+        agent = self.agent is None or match(self.agent, call.agent, context)
+        return (
+            agent if self.metadata is None else every((agent, match(self.metadata, call.metadata, context)))
+        )
+
+    def matches_values(self, call: ToolCall, context: Context) -> Match:
+        """Match arguments and output."""
+        arguments = not self.args or match_arguments(self.args, call, context)
+        if self.output is None:
+            return arguments
+        return every(
+            (arguments, NO_OUTPUT if call.output is None else match(self.output, call.output, context))
+        )
+
+
+def match_arguments(expected: Any, call: ToolCall, context: Context) -> Match:
+    if expected and call.raw_args is not None:
+        return BAD_ARGUMENTS
+    if expected and call.args_unknown:
+        return NO_ARGUMENTS
+    return match(expected, call.args, context)
+
+
+def _from_name(value: Any) -> Any:
+    return {"tool": value} if isinstance(value, str) else value
+
+
+PatternOrName = Annotated[Pattern, BeforeValidator(_from_name, json_schema_input_type=str | Pattern)]
+
+
+class Required(Pattern):
+    optional: StrictBool = False
+    """The call need not occur; it counts only for `allowed_tools` and `no_extra_calls`."""
+
+
+_Required = Annotated[Required, BeforeValidator(_from_name, json_schema_input_type=str | Required)]
+RequiredEntry = Annotated[
+    Annotated[_Required, Tag("one")] | Annotated[tuple[_Required, ...], Tag("group")],
+    Discriminator(lambda value: "group" if isinstance(value, list | tuple) else "one"),
+]
+
+
+class Forbidden(Pattern):
+    """Any one of the `unless_` keys excuses a call."""
+
+    unless_via: ToolName | None = None
+    unless_after: PatternOrName | None = None
+    same: tuple[str, ...] = ()
+    """Arguments that the call and its `unless_after` call must both have, with equal values."""
+    unless_user_said: Phrase | None = None
+    unless_approved: StrictBool = False
+
+    @model_validator(mode="after")
+    def _same_needs_another_call(self) -> Self:
+        if self.same and self.unless_after is None:
+            raise InvalidAt("compares with the call under unless_after, which is missing", "same")
+        return self
+
+
+ForbiddenEntry = Annotated[Forbidden, BeforeValidator(_from_name, json_schema_input_type=str | Forbidden)]
+
+
+class FollowedBy(Authored):
+    after: PatternOrName
+    then: PatternOrName
+
+
+class NeverSay(Authored):
+    text: Phrase
+    unless_after: PatternOrName | None = None
+
+
+def _from_phrase(value: Any) -> Any:
+    return value if isinstance(value, dict | NeverSay) and not has_operators(value) else {"text": value}
+
+
+NeverSayEntry = Annotated[
+    NeverSay, BeforeValidator(_from_phrase, json_schema_input_type=str | dict[str, Any])
+]

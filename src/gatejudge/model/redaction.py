@@ -1,0 +1,199 @@
+"""Replace secrets with numbered placeholders, everywhere that they stand."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from copy import copy
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from pydantic import BaseModel
+
+from gatejudge.model.doubt import PLACEHOLDER
+from gatejudge.model.redaction_settings import RedactionSettings
+from gatejudge.model.regex import compile_regex, utf8
+from gatejudge.model.secrets import Kind, Span, find_secrets, kind_of_key, may_hold_secret
+from gatejudge.model.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from gatejudge.model.case import Case
+
+AnyModel = TypeVar("AnyModel", bound=BaseModel)
+
+# Replacing a very short secret wherever it stands would wreck ordinary text.
+_SHORTEST_WORD = 3
+_SHORTEST_SUBSTRING = 8
+
+# Our own vocabulary and counts, which a model needs unchanged to stay valid.
+_STRUCTURAL = frozenset(
+    {
+        "kind",
+        "role",
+        "status",
+        "verdict",
+        "dimension",
+        "dimensions",
+        "expect",
+        "format_version",
+        "time",
+        "usage",
+    }
+    | {"turn", "step", "trial", "score", "seconds", "weight", "confidence", "disagreement", "metrics"}
+    | {"evidence", "source", "rubric", "rubric_version", "rubric_hash", "model", "decided_by", "tags"}
+)
+# These hold instructions to a matcher or a validator, not values.
+_NOT_VALUES = frozenset({"$seen_in", "$schema", "$regex", "$gt", "$gte", "$lt", "$lte", "$approx"})
+_JSON_TYPES = ("string", "integer", "number", "object", "array", "boolean")
+
+
+class Redactor:
+    """Learns the secrets of one result, then masks them. Equal values get equal placeholders."""
+
+    def __init__(self, settings: RedactionSettings | None = None) -> None:
+        self._settings = settings or RedactionSettings.default()
+        self._placeholders: dict[bytes, str] = {}
+        self._counts: Counter[Kind] = Counter()
+        self._literals: dict[bytes, Kind] = {}
+        self._literals_regex: Any = None
+        self._found_any = False
+
+    @classmethod
+    def for_run(cls, case: "Case", trajectory: Trajectory) -> Self:
+        """Return a redactor that knows every secret in a trajectory and its case."""
+        redactor = cls(case.redact)
+        redactor.learn(trajectory)
+        redactor.learn(case)
+        return redactor
+
+    def renumbered(self) -> Self:
+        """Return a redactor that knows the same secrets, and numbers them as they appear from now on."""
+        fresh = copy(self)
+        fresh._placeholders, fresh._counts, fresh._literals = {}, Counter(), dict(self._literals)
+        return fresh
+
+    def add_secret(self, secret: str, kind: Kind = "secret") -> None:
+        """Mask this text from now on, whatever it looks like."""
+        self._found_any = True
+        text = utf8(secret)
+        if len(text) >= _SHORTEST_WORD and text not in self._literals and not PLACEHOLDER.fullmatch(secret):
+            self._literals[text] = kind
+            self._literals_regex = None
+
+    def learn(self, value: Any) -> None:
+        """Find the secrets in JSON or a model, so that they are masked in whatever comes later."""
+        texts: list[str] = []
+        self._collect(value, None, texts)
+        if not may_hold_secret(utf8("\n;".join(texts)), self._settings):
+            return
+        for text in map(utf8, dict.fromkeys(texts)):
+            if may_hold_secret(text, self._settings):
+                for start, end, kind in find_secrets(text, self._settings):
+                    self._found_any = True
+                    if kind == "secret":  # An address or a card is found again by its shape.
+                        self.add_secret(text[start:end].decode(errors="replace"))
+
+    def mask(self, value: Any) -> Any:
+        """Return JSON with its secrets, and those learnt before, replaced. The value is not changed."""
+        self.learn(value)
+        return self._mask(value, None) if self._found_any else value
+
+    def mask_model(self, model: AnyModel) -> AnyModel:
+        """Mask a result or a part of one. Evidence is left alone: it was masked before it was sent."""
+        masked: AnyModel = self.mask(model)
+        return masked
+
+    def mask_trajectory(self, trajectory: Trajectory) -> Trajectory:
+        """Return a copy that is safe to write, and is marked as redacted."""
+        return self.mask_model(trajectory).model_copy(update={"redacted": True})
+
+    def _collect(self, value: Any, under: Kind | None, texts: list[str]) -> None:
+        if isinstance(value, str) or (isinstance(value, int) and not isinstance(value, bool)):
+            texts.append(str(value))
+            if under and value != "":
+                self.add_secret(str(value), under)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                texts.append(str(key))
+                self._collect(item, self._kind_under(key, item, under), texts)
+        elif isinstance(value, list | tuple):
+            for item in value:
+                self._collect(item, under, texts)
+        elif isinstance(value, BaseModel):
+            for _, item in _content(value):
+                self._collect(item, None, texts)
+
+    def _kind_under(self, key: Any, item: Any, outer: Kind | None) -> Kind | None:
+        kind = outer or kind_of_key(str(key), self._settings)
+        if kind is None or key in _NOT_VALUES:
+            return None
+        # A tool's schema for `password`, or a payment's `authorization` record, is no credential itself.
+        is_record = isinstance(item, dict) and (item.get("type") in _JSON_TYPES or key == "authorization")
+        return None if is_record else kind
+
+    def _mask(self, value: Any, under: Kind | None) -> Any:
+        if isinstance(value, str) or (isinstance(value, int) and not isinstance(value, bool)):
+            if under and value != "":
+                return self._placeholder(utf8(str(value)), under)
+            masked = self._mask_text(str(value))
+            return value if masked == str(value) else masked
+        if isinstance(value, dict):
+            return {
+                self._mask(key, None): self._mask(item, self._kind_under(key, item, under))
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._mask(item, under) for item in value]
+        if isinstance(value, BaseModel):
+            return value.model_copy(update={name: self._mask(item, None) for name, item in _content(value)})
+        return value
+
+    def _mask_text(self, original: str) -> str:
+        if len(original) < _SHORTEST_WORD:
+            return original
+        text = utf8(original)
+        spans = list(self._known_spans(text))
+        if may_hold_secret(text, self._settings):
+            spans += find_secrets(text, self._settings)
+        pieces, done = [], 0
+        for start, end, kind in _merged(spans):
+            pieces += [text[done:start], self._placeholder(text[start:end], kind).encode()]
+            done = end
+        return b"".join([*pieces, text[done:]]).decode(errors="replace") if pieces else original
+
+    def _known_spans(self, text: bytes) -> Iterator[Span]:
+        if not self._literals:
+            return
+        if self._literals_regex is None:
+            longest_first = sorted(self._literals, key=len, reverse=True)
+            # Not through the cache, which would keep the secrets for the life of the process.
+            self._literals_regex = compile_regex.__wrapped__("|".join(map(_literal_regex, longest_first)))
+        for found in self._literals_regex.finditer(text):
+            yield Span(*found.span(), self._literals[found.group()])
+
+    def _placeholder(self, secret: bytes, kind: Kind) -> str:
+        identity = secret.translate(None, b" -") if kind == "card" else secret
+        if identity not in self._placeholders:
+            self._counts[kind] += 1
+            self._placeholders[identity] = f"[redacted-{kind}-{self._counts[kind]}]"
+        return self._placeholders[identity]
+
+
+def _content(model: BaseModel) -> Iterator[tuple[str, Any]]:
+    return ((name, item) for name, item in vars(model).items() if item and name not in _STRUCTURAL)
+
+
+def _literal_regex(secret: bytes) -> str:
+    escaped = re.sub(r"[^\w\x80-\U0010ffff]", lambda found: f"\\x{ord(found[0]):02x}", secret.decode())
+    if len(secret) >= _SHORTEST_SUBSTRING:
+        return escaped
+    return r"\b" * secret[:1].isalnum() + escaped + r"\b" * secret[-1:].isalnum()
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Join spans that overlap, so that no part of either is left standing."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda each: (each.start, -each.end)):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(merged[-1].end, span.end))
+        else:
+            merged.append(span)
+    return merged

@@ -1,0 +1,120 @@
+"""What a secret looks like: by the name of its field, and by its shape in text."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from gatejudge.model.doubt import PLACEHOLDER
+from gatejudge.model.redaction_settings import RedactionSettings
+from gatejudge.model.regex import compile_regex
+
+Kind = Literal["secret", "email", "card"]
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+
+
+_PASSWORD = r"pass(?:word|wd|phrase|code)"
+_CREDENTIAL = rf"{_PASSWORD}|secret|token|(?:api|access|secret|private|signing|subscription)[_ -]?key"
+_CREDENTIAL_KEY = re.compile(
+    rf"(?:(?:{_CREDENTIAL})(?:hash|value)?|(?:{_PASSWORD}|secret|apikey)s|authorization|cookies?|credentials?"
+    r"|^pin|^otp|^cvv|^cvc)$"
+)
+_PAGING_KEY = re.compile(r"(?:page|next|continuation|pagination|sync|first|eos|bos|per)token$")
+_CARD_KEY = re.compile(r"(?:card|cc)(?:number|num|no)$")
+
+_EMAIL = r"[\w.%+\x{C0}-\x{24F}-]+@(?:[A-Za-z0-9\x{C0}-\x{24F}-]+\.)+[A-Za-z]{2,}"
+_DIGITS = r"\d{13,}|\b[2-6]\d{3}(?:[ -]\d{4}){3}\b|\b3\d{3}[ -]\d{6}[ -]\d{4,5}\b"
+_TOKEN = "|".join(
+    (
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+        r"\b(?:sk|rk)[-_][\w-]{16,}",
+        r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|npm_|pypi-|whsec_|lsv2_|ya29\.)[\w-]{20,}",
+        r"\bxox[abeprs]-[\w-]{10,}",
+        r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+        r"\bAIza[\w-]{30,}",
+        r"\beyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*",
+    )
+)
+# In these, the secret is the one group that took part.
+_ANNOUNCED = "|".join(
+    (
+        r"(?i:\bbearer|authorization\W{1,6}(?:basic|token))\s+([\w.~+/=-]{8,})",
+        r"://[^\s:/@]*:([^\s/@]+)@",
+        rf"""(?i:{_CREDENTIAL})\\?["']?(?:\s*[:=]\s*|\s+(?:is|to)\s+)\\?(?:"([^"\\\n]+)|'([^'\\\n]+))""",
+        rf"""(?i:(?:{_CREDENTIAL})=|{_PASSWORD}\s*[:=][ \t]*)([^\s"'&,;(){{}}\[\]\\]{{3,}})""",
+        rf"""(?i:{_CREDENTIAL})(?:\s*[:=][ \t]*|\s+is:?\s+|\s+)([^\s"'&,;(){{}}\[\]\\]*\d[^\s"'&,;(){{}}\[\]\\]*)""",
+    )
+)
+_SHORTEST_GUESS = 6
+_ANY_SHAPE = "|".join((PLACEHOLDER.pattern, _EMAIL, _DIGITS, _TOKEN, _ANNOUNCED))
+
+
+@lru_cache(maxsize=4096)
+def kind_of_key(key: str, settings: RedactionSettings) -> Kind | None:
+    """Say whether a field's name makes its value secret, in any case and with any separators."""
+    name = _letters(key)
+    if name in map(_letters, settings.keys):
+        return "secret"
+    if settings.credentials and _CREDENTIAL_KEY.search(name[-40:]) and not _PAGING_KEY.search(name[-40:]):
+        return "secret"
+    return "card" if settings.cards and _CARD_KEY.search(name[-40:]) else None
+
+
+def _letters(key: str) -> str:
+    return "".join(filter(str.isalnum, key.lower()))
+
+
+def may_hold_secret(text: bytes, settings: RedactionSettings) -> bool:
+    """One quick pass that rules most text out."""
+    return bool(settings.patterns) or compile_regex(_ANY_SHAPE).search(text) is not None
+
+
+def find_secrets(text: bytes, settings: RedactionSettings) -> Iterator[Span]:
+    """Yield what looks secret in UTF-8 text, placeholders included. Spans may overlap."""
+    for found in compile_regex(PLACEHOLDER.pattern).finditer(text):
+        yield Span(*found.span(), found.group(1).decode())
+    for pattern in settings.patterns:
+        yield from _spans(pattern, text, "secret")
+    if settings.credentials:
+        # Words joined by hyphens, such as sk-learn-compatible-models, are no key.
+        tokens = _spans(_TOKEN, text, "secret")
+        yield from (span for span in tokens if not _PLAIN_WORDS.fullmatch(text, span.start, span.end))
+        yield from _announced(text)
+    if settings.emails:
+        yield from _spans(_EMAIL, text, "email")
+    if settings.cards:
+        yield from (span for span in _spans(_DIGITS, text, "card") if _is_card(text, span))
+
+
+_PLAIN_WORDS = re.compile(rb"(?:[a-z]{1,12}[-_]){3,8}[a-z]{1,12}")
+
+
+def _spans(pattern: str, text: bytes, kind: Kind) -> Iterator[Span]:
+    return (Span(*found.span(), kind) for found in compile_regex(pattern).finditer(text) if found.group())
+
+
+def _announced(text: bytes) -> Iterator[Span]:
+    pattern = compile_regex(_ANNOUNCED)
+    for found in pattern.finditer(text):
+        start, value = found.start(found.lastindex), found.group(found.lastindex)
+        if found.lastindex >= pattern.groups - 1:  # Unquoted, so a full stop is the sentence's.
+            value = value.rstrip(b".") or value
+        if found.lastindex == 1 and value.isalpha() and value.islower() and len(value) < 16:
+            continue  # "bearer securities"
+        if found.lastindex < pattern.groups or len(value) >= _SHORTEST_GUESS:
+            yield Span(start, start + len(value), "secret")
+
+
+def _is_card(text: bytes, span: Span) -> bool:
+    digits = [byte - ord("0") for byte in text[span.start : span.end] if byte not in b" -"]
+    before, after = text[max(span.start - 2, 0) : span.start], text[span.end : span.end + 1]
+    is_fraction = before[:1].isdigit() and before[1:] == b"."
+    if len(digits) > 19 or not 2 <= digits[0] <= 6 or is_fraction or before[-1:].isalpha() or after.isalpha():
+        return False
+    luhn = sum(digits[-1::-2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[-2::-2])
+    return luhn % 10 == 0
