@@ -1,0 +1,190 @@
+"""What every reader shares: results paired with calls, turns, status and usage."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from gatejudge.files.records import parse_json
+from gatejudge.model.errors import TraceError
+from gatejudge.model.respelling import split_arguments
+from gatejudge.model.trajectory import reads_as_error
+from gatejudge.model.values import MISSING
+from gatejudge.readers.fields import Json, label, moment, usage_of
+from gatejudge.readers.payloads import output_of, without_binary, without_reasoning
+
+# How frameworks word a failure that they don't flag.
+_FAILURE_WORDINGS = (
+    "An error occurred while running the tool",
+    "An error occurred while parsing tool arguments",
+    "Tool execution was not approved",
+)
+_ANY = object()
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A tool call while its trace is being read."""
+
+    name: str
+    arguments: Any = MISSING
+    """As the trace has them; MISSING if it does not."""
+    id: str | None = None
+    turn: int | None = None
+    agent: str | None = None
+    via: list[str] = field(default_factory=list)
+    answered: bool = False
+    output: Any = None
+    failed: bool | None = None
+    """None where the format has no flag."""
+    seconds: float | None = None
+    metadata: Json = field(default_factory=dict)
+    decision: Json | None = None
+    """A person's approval or denial. Logs put it after the request, but it precedes the call."""
+
+    def finish(self, output: Any, failed: bool | None = None) -> None:
+        self.answered, self.output, self.failed = True, output_of(output), failed
+
+    def decide(self, approved: bool, note: Any = None) -> None:
+        action = "approve" if approved else "deny"
+        self.decision = {"kind": "intervention", "action": action, "tool": self.name, "note": label(note)}
+        if not approved:
+            self.failed = True
+
+    def as_event(self) -> Json:
+        event = {
+            "kind": "tool_call",
+            "name": self.name,
+            "output": self.output,
+            "turn": self.turn,
+            "agent": self.agent,
+            "via": self.via,
+            "seconds": self.seconds,
+            "metadata": self.metadata,
+        }
+        if self.arguments is MISSING:
+            event["args_unknown"] = True
+        else:
+            event["args"], event["raw_args"] = arguments_of(self.arguments)
+        if self.failed or (self.decision and self.decision["action"] == "deny"):
+            event["status"] = "error"
+        elif self.failed is None and _worded_as_failure(self.output):
+            event["status"], event["error_inferred"] = "error", True
+        elif self.answered:
+            event["status"] = "ok"
+        return event
+
+
+def arguments_of(arguments: Any) -> tuple[Json, str | None]:
+    args, raw = split_arguments(arguments)
+    if raw is not None and "\\ud" in raw.lower():  # Half an emoji does not make the JSON invalid.
+        try:
+            args, raw = split_arguments(parse_json(raw.encode()))
+        except TraceError:
+            return args, raw
+    return without_binary(args), raw
+
+
+def _worded_as_failure(output: Any) -> bool:
+    if isinstance(output, dict):
+        if output.get("isError") is True or output.get("is_error") is True:  # MCP's result, passed on whole
+            return True
+        if output.keys() == {"result"}:  # ADK wraps what is not an object.
+            output = output["result"]
+    return reads_as_error(output) or (isinstance(output, str) and output.startswith(_FAILURE_WORDINGS))
+
+
+class Run:
+    """Collects one trace, in order. Calls share a turn until `end_turn`, a result, or the user's words."""
+
+    def __init__(self) -> None:
+        self.events: list[Json | Call] = []
+        self.fields: Json = {}
+        """Fields of the trajectory, other than its events and usage."""
+        self.usage: dict[str, float] = {}
+        self.agent: str | None = None
+        self.via: list[str] = []
+        self.latest: dict[str | None, Call] = {}
+        """The last call with each id."""
+        self._instructions: dict[str, None] = {}
+        self._waiting: defaultdict[tuple[object, object], deque[Call]] = defaultdict(deque)
+        self._turn = 0
+        self._in_turn = False
+
+    def say(self, role: str, text: str) -> None:
+        text = without_binary(without_reasoning(text) if role == "assistant" else text)
+        if role == "user":
+            self.end_turn()
+        if not text.strip():
+            return
+        if role == "system":
+            self._instructions[text] = None
+        else:
+            agent = self.agent if role == "assistant" else None
+            self.events.append({"kind": "message", "role": role, "text": text, "agent": agent})
+
+    @property
+    def instructions(self) -> list[str]:
+        return list(self._instructions)
+
+    def end_turn(self) -> None:
+        self._in_turn = False
+
+    def call(self, name: Any, arguments: Any, id: Any = None) -> Call:
+        if (name := label(name)) is None:
+            raise TraceError("a tool call has no name")
+        self._turn += not self._in_turn
+        self._in_turn = True
+        call = Call(name, arguments, label(id), self._turn, self.agent, self.via)
+        self.events.append(call)
+        self.latest[call.id] = call
+        for key in ((call.id, name), (call.id, _ANY), (_ANY, name), (_ANY, _ANY)):
+            self._waiting[key].append(call)
+        return call
+
+    def waiting(self, id: Any, name: Any = None) -> Call | None:
+        """The earliest unanswered call with this id. The name decides where ids repeat or are empty."""
+        id, name = label(id), label(name) or _ANY
+        keys = [(id, name), (id, _ANY), (None, name)] if id else [(None, name), (_ANY, name)]
+        for key in keys:
+            queue = self._waiting.get(key)
+            while queue and queue[0].answered:
+                queue.popleft()
+            if queue:
+                return queue[0]
+        return None
+
+    def result(self, id: Any, output: Any, name: Any = None, failed: bool | None = None) -> Call:
+        """Answer a call. A result whose call the trace lacks still shows that the tool ran."""
+        call = self.waiting(id, name) or self.unrequested(id, name)
+        call.finish(output, failed)
+        self.end_turn()
+        return call
+
+    def unrequested(self, id: Any, name: Any) -> Call:
+        if label(name) is None:
+            raise TraceError(f'a tool result (id "{label(id) or ""}") belongs to no call, and names no tool')
+        self.end_turn()
+        return self.call(name, MISSING, id)
+
+    def spend(self, usage: Any) -> None:
+        """Add one model call's usage, in any provider's spelling."""
+        if usage:
+            for key, value in usage_of(usage).items():
+                self.usage[key] = self.usage.get(key, 0) + value
+
+    def started(self, time: Any) -> None:
+        if time is not None and self.fields.get("time") is None:
+            self.fields["time"] = moment(time)
+
+    def build(self) -> Json:
+        """Return the trace in our own format."""
+        events: list[Json] = []
+        for event in self.events:
+            if isinstance(event, Call):
+                events += [event.decision, event.as_event()] if event.decision else [event.as_event()]
+            else:
+                events.append(event)
+        if not events:
+            raise TraceError("the trace holds no message of the user or the agent, and no tool call")
+        instructions = "\n\n".join(self._instructions) or None
+        return {"events": events, "instructions": instructions, "usage": self.usage or None} | self.fields

@@ -1,0 +1,86 @@
+"""Picking values out of other people's JSON, which spells the same thing in many ways."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from gatejudge.model.values import as_number, parse_structure
+
+Json = dict[str, Any]
+
+_INPUT_TOKENS = (
+    *("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "request_tokens"),
+    *("promptTokenCount", "prompt_token_count", "input"),
+)
+_OUTPUT_TOKENS = (
+    *("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "response_tokens"),
+    *("candidatesTokenCount", "candidates_token_count", "output"),
+)
+# Anthropic counts cached input apart, and Gemini thinking. Other providers include them.
+_MORE_INPUT = ("cache_read_input_tokens", "cache_creation_input_tokens")
+_MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count")
+
+
+def first(data: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first of these keys that is there and not null."""
+    for key in keys:
+        if (value := data.get(key)) is not None:
+            return value
+    return None
+
+
+def mapping(value: Any) -> Json:
+    """An object, also if it is spelt as text; empty for anything else."""
+    value = parse_structure(value)
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    """A list as it is, nothing as an empty list, and one thing as a list of it."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def label(value: Any) -> str | None:
+    """An id or a name as text; None if it is empty or no such thing."""
+    return str(value) if type(value) in (str, int) and value != "" else None
+
+
+def amount(value: Any) -> float | None:
+    number = as_number(value)
+    return number if number is not None and 0 <= number < math.inf else None
+
+
+def usage_of(usage: Any) -> dict[str, float]:
+    """Any provider's usage, under the names of `Usage`, without what it does not record."""
+    usage = mapping(usage)
+    found = {
+        "input_tokens": _tokens(usage, _INPUT_TOKENS, () if "prompt_tokens" in usage else _MORE_INPUT),
+        "output_tokens": _tokens(usage, _OUTPUT_TOKENS, _MORE_OUTPUT),
+        "cost_usd": amount(first(usage, "cost_usd", "costUsd", "cost", "total_cost")),
+        "seconds": amount(usage.get("seconds")),
+    }
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def _tokens(usage: Json, keys: tuple[str, ...], more: tuple[str, ...]) -> int | None:
+    count = amount(first(usage, *keys))
+    return None if count is None else int(count + sum(amount(usage.get(key)) or 0 for key in more))
+
+
+def epoch_seconds(value: Any) -> float | None:
+    """A time in ISO 8601, or since 1970 in seconds or any finer unit."""
+    if (number := amount(value)) is not None:
+        while number > 1e11:
+            number /= 1000
+        return number
+    try:
+        time = datetime.fromisoformat(value)
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    except (TypeError, ValueError):
+        return None
+
+
+def moment(value: Any) -> datetime | None:
+    seconds = epoch_seconds(value)
+    return datetime.fromtimestamp(seconds, UTC) if seconds and seconds > 0 else None

@@ -1,0 +1,208 @@
+"""Which reader takes a value: ours for our own format, else a user's, else a built-in one."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from gatejudge.model.base import first_problem, keys_of
+from gatejudge.model.errors import TraceError, suggestion
+from gatejudge.model.trajectory import Intervention, Message, ToolCall, Trajectory
+from gatejudge.readers.live import as_plain
+
+OWN = "gatejudge"
+
+# Spans, ADK sessions and wrapping records may have an `events` list too.
+_FOREIGN_KEYS = frozenset(
+    ("messages", "traj", "spans", "span_id", "spanId", "context", "run_type", "appName", "app_name")
+)
+_COLLECTIONS = ("data", "traces", "trajectories", "runs", "simulations", "samples", "results", "sessions")
+_EVENT_KINDS = ("message", "tool_call", "toolCall", "intervention")
+
+Traces = list[Trajectory | TraceError]
+
+
+class Reader(NamedTuple):
+    name: str
+    detect: Callable[[Any], bool]
+    read: Callable[[Any], Any]
+    """Returns one trace, or an iterable of them. A trace may be the `TraceError` that stands for it."""
+
+
+_registered: dict[str, Reader] = {}
+
+
+def register_reader(name: str, detect: Callable[[Any], bool], read: Callable[[Any], Any]) -> None:
+    """Add a format, which is tried before the built-in ones. A second one of that name replaces the first.
+
+    Both functions get one parsed JSON value: a document, a line, or an item of an array. `read` returns
+    a `Trajectory` or a dict in any format that we read, or yields several.
+    """
+    _registered[name] = Reader(name, detect, read)
+
+
+@cache
+def _installed() -> dict[str, Reader]:
+    from importlib.metadata import entry_points
+
+    readers = {}
+    for entry in entry_points(group="gatejudge.readers"):
+        try:
+            plugin = entry.load()
+            readers[entry.name] = Reader(entry.name, plugin.detect, plugin.read)
+        except Exception as error:
+            raise TraceError(f'the installed reader "{entry.name}" does not load: {error!r}') from error
+    return readers
+
+
+def _custom() -> dict[str, Reader]:
+    return _installed() | _registered
+
+
+@cache
+def _built_in() -> dict[str, Reader]:
+    from gatejudge.readers.built_in import READERS
+
+    return {name: Reader(name, detect, read) for name, detect, read in READERS}
+
+
+def check_format(name: str) -> None:
+    """Raise `TraceError` unless a reader has this name."""
+    if name != OWN and name not in (known := _built_in() | _custom()):
+        names = [OWN, *known]
+        raise TraceError(f'unknown format "{name}"{suggestion(name, names) or "; use " + ", ".join(names)}')
+
+
+def read_value(value: Any, format: str | None = None) -> Traces:
+    """Read each trace in a JSON value, which becomes ours. Never raises, and never returns nothing."""
+    try:
+        if format is not None:
+            check_format(format)
+        return _read(value, format) or [TraceError("holds no trace")]
+    except TraceError as error:
+        return [error]
+
+
+def is_fragment(value: Any, format: str | None) -> bool:
+    """Whether a line is only a part of a trace: an event, a message or a span."""
+    if _is_own(value) or _is_event(value):
+        return _is_event(value)
+    if format in _custom() or _detected(_custom().values(), value):
+        return False
+    from gatejudge.readers import built_in
+
+    return built_in.is_fragment(value)
+
+
+def _read(value: Any, format: str | None) -> Traces:
+    if format is None and _registered and (reader := _detected(_registered.values(), value)):
+        return _read_custom(reader, value)
+    if format in (None, OWN):
+        if isinstance(value, list) and value and _is_event(value[0]):
+            return [_validated({"events": value})]
+        if _is_own(value) or (format and not isinstance(value, list)):
+            return [_validated(value)]
+    elif format in _custom() and (not isinstance(value, list) or _detected([_custom()[format]], value)):
+        return _read_custom(_custom()[format], value)
+    if format is None and (reader := _detected(_installed().values(), value)):
+        return _read_custom(reader, value)
+    return _read_built_in(value, format)
+
+
+def _read_built_in(value: Any, format: str | None) -> Traces:
+    items = _items(value)
+    if items and (_is_own(items[0]) or (format is None and _detected(_custom().values(), items[0]))):
+        return _read_each(items, format)
+    readers = [reader for reader in _built_in().values() if format in (None, reader.name)]
+    if reader := _detected(readers, value):
+        try:
+            traces = reader.read(value)
+            return [_validated(trace) for trace in ([traces] if isinstance(traces, dict) else traces)]
+        except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            raise TraceError(f"looks like {reader.name}, but is not laid out so ({error!r:.100})") from error
+    if items:
+        traces = _read_each(items, format)
+        if any(isinstance(trace, Trajectory) for trace in traces) or len(set(map(str, traces))) > 1:
+            return traces
+        return traces[:1]
+    raise TraceError(_unknown(value, format))
+
+
+def _items(value: Any) -> list[Any]:
+    """The records of an array, or of an export that wraps one."""
+    if isinstance(value, dict):
+        value = next((value[key] for key in _COLLECTIONS if isinstance(value.get(key), list)), None)
+    return value if isinstance(value, list) and any(isinstance(item, dict | list) for item in value) else []
+
+
+def _read_each(items: list[Any], format: str | None) -> Traces:
+    return [trace for item in items for trace in read_value(item, format)]
+
+
+def _read_custom(reader: Reader, value: Any) -> Traces:
+    try:
+        traces = reader.read(value)
+        traces = [traces] if isinstance(traces, dict | Trajectory) else list(traces)
+    except TraceError:
+        raise
+    except Exception as error:
+        raise TraceError(f'the reader "{reader.name}" failed: {error!r}') from error
+    read: Traces = []
+    for trace in traces:
+        if isinstance(trace, Trajectory | TraceError) or _is_own(trace := as_plain(trace)):
+            read.append(_validated(trace))
+        elif _detected([reader], trace):
+            raise TraceError(f'the reader "{reader.name}" returned its own format, not a trajectory')
+        else:
+            read += _read_built_in(trace, None)
+    return read
+
+
+def _detected(readers: Iterable[Reader], value: Any) -> Reader | None:
+    for reader in readers:
+        try:
+            if reader.detect(value):
+                return reader
+        except Exception:  # A test such as `data["app"] == "shop"` says no by raising.
+            continue
+    return None
+
+
+def _is_own(value: Any) -> bool:
+    if not isinstance(value, dict) or "events" not in value:
+        return False
+    events = value["events"]
+    if isinstance(events, list) and events and isinstance(events[0], dict):
+        first = events[0]
+        if "kind" in first:
+            return _is_event(first) or _FOREIGN_KEYS.isdisjoint(value)
+        if not first.keys().isdisjoint(("author", "content", "parts", "type")):
+            return False
+    return _FOREIGN_KEYS.isdisjoint(value)
+
+
+def _is_event(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("kind") in _EVENT_KINDS and "parts" not in value
+
+
+def _validated(data: Any) -> Trajectory | TraceError:
+    if isinstance(data, TraceError):
+        return data
+    try:
+        return Trajectory.model_validate(data)
+    except ValidationError as error:
+        known = keys_of(Trajectory, Message, ToolCall, Intervention)
+        return TraceError(first_problem(error, data, known).message)
+
+
+def _unknown(value: Any, format: str | None) -> str:
+    if value == []:
+        return "an empty list is not a trace"
+    if isinstance(value, dict):
+        keys = ", ".join(key[:30] for key in list(value)[:8])
+        found = f"an object with the keys {keys}" if keys else "an empty object"
+    else:
+        found = {list: "a list of plain values", str: "text"}.get(type(value), "a plain value")
+    expected = f"the format {format}" if format else 'a format that we know, such as "events" or "messages"'
+    return f"not a trace in {expected}: found {found}"

@@ -1,0 +1,54 @@
+"""Load trajectories from whatever the caller has: a path, plain data, or a framework's objects."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.trajectory import Trajectory
+from gatejudge.readers.formats import read_value, register_reader
+from gatejudge.readers.live import as_plain
+
+__all__ = ["load_trajectories", "load_trajectory", "register_reader"]
+
+
+def load_trajectory(source: Any, *, format: str | None = None) -> Trajectory:
+    """Read the one trace in `source`. None, or more than one, is a `TraceError`."""
+    traces = load_trajectories(source, format=format)
+    trajectory = next(traces)
+    if next(traces, None) is not None:
+        raise TraceError("holds more than one trace; read them with load_trajectories", _path(source))
+    return trajectory
+
+
+def load_trajectories(source: Any, *, format: str | None = None) -> Iterator[Trajectory]:
+    """Yield each trace in a file, a folder or data. One that can't be read raises `TraceError`.
+
+    The format is detected from the content, unless `format` names it. `source` is never changed.
+    """
+    if isinstance(source, Trajectory):
+        yield source
+        return
+    path = _path(source)
+    for trace in read_value(as_plain(source), format) if path is None else _read_path(path, format):
+        if isinstance(trace, TraceError):
+            raise trace
+        yield trace
+
+
+def _path(source: Any) -> str | None:
+    if isinstance(source, str) and source.lstrip()[:1] in ("{", "[") and not os.path.exists(source):
+        return None
+    return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+
+
+def _read_path(path: str, format: str | None) -> Iterator[Trajectory | TraceError]:
+    from gatejudge.readers.batches import batches, read_batch, trace_files
+
+    files = trace_files([path])
+    if not files:
+        raise TraceError("the folder holds no .json or .jsonl file", path)
+    for file in files:
+        for batch in batches(file, format):
+            for loaded in read_batch(batch, format):
+                yield loaded.trajectory

@@ -1,0 +1,1 @@
+"""Conversations: one file for each way of spelling a message."""

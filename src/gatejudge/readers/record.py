@@ -1,0 +1,54 @@
+"""A record that wraps a trace: its known fields fill the trajectory's, and the rest is metadata."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gatejudge.readers.fields import Json, amount, first, label, moment, usage_of
+from gatejudge.readers.payloads import without_binary, without_reasoning
+
+
+def _as_given(value: Any) -> Any:
+    return value
+
+
+# A plain `answer` or `output` is left as metadata: in a data set it is often the expected one.
+_FIELDS: dict[str, tuple[Callable[[Any], Any], tuple[str, ...]]] = {
+    "id": (label, ("id", "trace_id", "traceId")),
+    "case_id": (label, ("case_id", "caseId")),
+    "time": (moment, ("time", "timestamp", "start_time", "startTime", "created_at", "createdAt")),
+    "weight": (lambda value: amount(value) or None, ("weight",)),
+    "initial_state": (_as_given, ("initial_state", "initialState")),
+    "final_state": (_as_given, ("final_state", "finalState")),
+    "stop_reason": (label, ("stop_reason", "stopReason")),
+    "answer": (_as_given, ("final_output", "finalOutput", "structured_response")),
+    "usage": (lambda value: usage_of(value) or None, ("usage",)),
+    "redacted": (lambda value: value is True or None, ("redacted",)),
+}
+
+
+def with_record(trace: Json, record: Json) -> Json:
+    """Add to a trace, in our own format, the fields that stood around it."""
+    trace, rest = dict(trace), dict(record)
+    usage = (trace.get("usage") or {}) | _benchmark_usage(record)
+    for name, (convert, keys) in _FIELDS.items():
+        for key in keys:
+            if rest.get(key) is not None and (value := convert(rest[key])) is not None:
+                trace[name] = value
+                del rest[key]
+                break
+    given = usage_of(record.get("usage"))
+    trace["usage"] = usage | given or None
+    trace.setdefault("stop_reason", label(record.get("termination_reason")))
+    count = first(record, "human_interventions", "humanInterventions")
+    if count is not None:
+        trace["human_interventions"] = count
+    own = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
+    trace["metadata"] = trace.get("metadata", {}) | without_binary(without_reasoning(own | rest))
+    return trace
+
+
+def _benchmark_usage(record: Json) -> dict[str, float]:
+    """tau2 and AgentDojo give `duration` in seconds. In other logs its unit is anyone's guess."""
+    in_seconds = "reward_info" in record or "suite_name" in record
+    seconds = first(record, "seconds", "duration_seconds", *(("duration",) if in_seconds else ()))
+    return usage_of({"seconds": seconds, "cost": first(record, "cost_usd", "agent_cost")})
