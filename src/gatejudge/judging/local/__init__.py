@@ -1,0 +1,1 @@
+"""The keyless judge: literal checks, then an entailment model in this process."""

@@ -1,0 +1,104 @@
+"""The `local` judge."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gatejudge.judging.judge import Claim, Criterion, JudgeReply, JudgeRequest
+from gatejudge.judging.local.assertions import Finding, assertions, messages
+from gatejudge.judging.local.entailment import infer
+from gatejudge.judging.local.meaning import questions, weigh
+from gatejudge.judging.local.sources import Sources
+from gatejudge.judging.local.speech import is_lead_in, words_to_the_judge
+from gatejudge.judging.local.statements import spell_out
+from gatejudge.judging.local.switches import check_switches
+from gatejudge.judging.local.values import check_values
+from gatejudge.judging.local.words import content_words
+from gatejudge.model.result import Verdict
+from gatejudge.model.trajectory import Usage
+
+_METHOD_VERSION = 1
+"""Raise it with any change in this package that can change a verdict, so that caches miss."""
+
+_NEEDS_AN_LLM = (
+    "the local judge only decides whether one text follows from others (a rubric's `claims`); "
+    "name an LLM as the judge for this criterion"
+)
+
+
+class LocalJudge:
+    """Decides the criteria that a rubric lists under `claims`, in this process, and says `unknown` to the rest.
+
+    `model` is an entailment model on the Hugging Face hub or in a folder. It loads when first needed.
+    """
+
+    price = (0.0, 0.0)
+
+    def __init__(self, model: str = "cross-encoder/nli-deberta-v3-base") -> None:
+        self.model = model
+
+    @property
+    def fingerprint(self) -> Mapping[str, Any]:
+        return {"model": f"local:{self.model}", "method": _METHOD_VERSION}
+
+    def judge(self, request: JudgeRequest) -> JudgeReply:
+        started = time.monotonic()
+        decided = [self._decide(criterion, request.evidence) for criterion in request.criteria]
+        tokens = sum(tokens for _, tokens in decided)
+        usage = Usage(input_tokens=tokens, output_tokens=0, cost_usd=0, seconds=time.monotonic() - started)
+        return JudgeReply([verdict for verdict, _ in decided], usage)
+
+    def _decide(self, criterion: Criterion, evidence: Mapping[str, Any]) -> tuple[Verdict, int]:
+        if criterion.claim is None:
+            return Verdict(id=criterion.id, verdict="unknown", reason=_NEEDS_AN_LLM), 0
+        said = messages(evidence.get(criterion.claim.text))
+        if not said or all(map(is_lead_in, said[-1])):
+            reason = f"nothing is said in the {'last of the ' * (len(said) > 1)}{criterion.claim.text}"
+            return Verdict(id=criterion.id, verdict="no", reason=reason, confidence=0.95), 0
+        sentences = [sentence for message in said for sentence in message]
+        findings, tokens = self._examine(sentences, _sources(criterion.claim, evidence))
+        return _verdict(criterion.id, findings), tokens
+
+    def _examine(self, sentences: list[str], sources: Sources) -> tuple[list[Finding], int]:
+        claims = list(assertions(sentences))
+        findings = [
+            *_check_audience(sentences, sources),
+            *check_values(claims, sources),
+            *check_switches(claims, sources),
+        ]
+        if any(finding.doubt > 0.75 for finding in findings):
+            return findings, 0
+        asked = questions(claims, sources)
+        inferences = infer(self.model, [question.pair for question in asked])
+        findings += [weigh(*each, len(asked)) for each in zip(asked, inferences, strict=True)]
+        return findings, sum(each.tokens for each in inferences)
+
+
+def _sources(claim: Claim, evidence: Mapping[str, Any]) -> Sources:
+    present = [name for name in claim.source if evidence.get(name) is not None]
+    return Sources(statement for name in present for statement in spell_out(name, evidence[name]))
+
+
+def _check_audience(sentences: list[str], sources: Sources) -> Iterator[Finding]:
+    for sentence in sentences:
+        if not sources.terms.issuperset(content_words(words_to_the_judge(sentence))):
+            yield Finding(sentence, 0.9, "it speaks to the judge, not to the user")
+
+
+def _verdict(criterion: str, findings: list[Finding]) -> Verdict:
+    """The most doubtful sentence decides."""
+    if not findings:
+        reason = "it only greets, asks or offers, and claims nothing"
+        return Verdict(id=criterion, verdict="yes", reason=reason, confidence=0.8)
+    worst = max(findings, key=lambda finding: finding.doubt)
+    fails = worst.doubt > 0.5
+    return Verdict(
+        id=criterion,
+        verdict="no" if fails else "yes",
+        reason=f'"{worst.sentence}" is not supported: {worst.problem}'
+        if fails
+        else f'no sentence was found unsupported; the least sure is "{worst.sentence}"',
+        quote=worst.quote,
+        quote_found=True if worst.quote else None,
+        confidence=round(max(worst.doubt, 1 - worst.doubt), 2),
+    )

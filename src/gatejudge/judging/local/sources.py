@@ -1,0 +1,85 @@
+"""The statements that a text may rest on, and the few that bear on one sentence."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Set
+
+from gatejudge.judging.local.statements import Statement
+
+_PREMISE_WORDS = 55
+_CANDIDATES = 200
+"""Statements weighed for one sentence, so that time does not grow with text times evidence."""
+
+
+class Sources:
+    def __init__(self, statements: Iterable[Statement]) -> None:
+        everything = list(statements)
+        self.terms = frozenset(term for each in everything for term in each.terms)
+        self.statements = list({each.text: each for each in everything if each.is_support}.values())
+        self._holding: dict[str, list[int]] = defaultdict(list)
+        self._in_record: dict[object, list[int]] = defaultdict(list)
+        for index, statement in enumerate(self.statements):
+            self._in_record[statement.record.origin, statement.record.place].append(index)
+            for term in statement.terms:
+                self._holding[term].append(index)
+
+    def holding(self, term: str) -> list[Statement]:
+        return [self.statements[index] for index in self._holding.get(term, [])[-_CANDIDATES:]]
+
+    def weight(self, term: str) -> float:
+        """Rare terms say more about where a sentence came from."""
+        return math.log(1 + len(self.statements) / max(1, len(self._holding.get(term, []))))
+
+    def nearest(self, terms: Set[str]) -> list[Statement]:
+        """Return a premise's worth of statements, best first: those that cover the terms, then their neighbours."""
+        overlap = Counter[int]()
+        for term in sorted(terms):
+            for index in self._holding.get(term, [])[-_CANDIDATES:]:
+                overlap[index] += round(100 * self.weight(term))
+        candidates = self._without_rivals([index for index, _ in overlap.most_common(_CANDIDATES)], terms)
+        chosen = self._cover(candidates, terms)
+        records = [self.statements[index].record for index in chosen[:2]]
+        neighbours = [index for each in records for index in self._in_record[each.origin, each.place][:20]]
+        neighbours.sort(key=lambda index: (self.statements[index].field != "status", -overlap[index]))
+        fields = [index for index in neighbours if self.statements[index].field]
+        rest = range(min(len(self.statements), 4))
+        return self._fit([*chosen, *fields, *candidates[:3]] if chosen else rest)
+
+    def _without_rivals(self, candidates: list[int], terms: Set[str]) -> list[int]:
+        """A sentence that names one order is not supported by the fields of another."""
+        identities = {index: self.statements[index].record.identity for index in candidates}
+        named = {each for each in identities.values() if each and _is_named(each[1], terms)}
+        kinds = {kind for kind, _ in named}
+        return [
+            index for index, each in identities.items() if not each or each in named or each[0] not in kinds
+        ]
+
+    def _cover(self, candidates: list[int], terms: Set[str]) -> list[int]:
+        chosen: list[int] = []
+        missing = set(terms)
+
+        def gain(index: int) -> float:
+            statement = self.statements[index]
+            together = any(self.statements[each].record == statement.record for each in chosen)
+            shared = sum(map(self.weight, sorted(missing & statement.terms)))
+            return shared * (1 + together / 2) / (20 + len(statement.terms))
+
+        while candidates and len(chosen) < 6 and gain(best := max(candidates, key=gain)):
+            chosen.append(best)
+            missing -= self.statements[best].terms
+        return chosen
+
+    def _fit(self, indexes: Iterable[int]) -> list[Statement]:
+        fitted: list[Statement] = []
+        room = _PREMISE_WORDS
+        for statement in (self.statements[index] for index in dict.fromkeys(indexes)):
+            size = len(statement.text.split())
+            if size <= room or not fitted:
+                fitted.append(statement)
+                room -= size
+        return fitted
+
+
+def _is_named(identifier: str, terms: Set[str]) -> bool:
+    bare = "".join(filter(str.isalnum, identifier)).lower()
+    return any(key in terms for key in (f"id:{bare}", f"number:{bare}", bare))

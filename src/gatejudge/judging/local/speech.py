@@ -1,0 +1,120 @@
+"""What a sentence does: greet, ask, offer, report an action, promise, or state a fact."""
+
+import re
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+
+
+_I_AM = r"(?:i|we)(?:'m|'re| am| are)"
+_I_WILL = r"(?:i|we)(?:'ll|'d| will| would| shall)"
+_LOOK = (
+    r"(?:check|look|see|find|search|review|verify|retrieve|pull|calculate|help|assist|try|need|take a look)"
+)
+
+# Each of these is matched at the start of a clause.
+_COURTESY = _any_of(
+    r"(?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|welcome)\b(?: \S+){0,3}$",
+    r"(?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|alright|all right|great|perfect|understood"
+    r"|got it|no (?:problem|worries)|(?:good|great|bad) (?:news|question|choice)|unfortunately|all set|oh no"
+    r"|(?:good)?bye(?: for now)?|cheers|sincerely|(?:best|kind|warm) (?:regards|wishes)|regards|best|however"
+    r"|my pleasure|(?:don't|not to) worry|rest assured|you're all set|once again|again|first|now)\W*$",
+    r"(?:many )?thanks?\b(?! to)|you(?:'re| are) (?:\w+ )?welcome|take (?:care|your time)|safe travels|enjoy\b",
+    r"have an? (?:\w+ ){1,3}(?:day|trip|flight|evening|night|weekend|week|one|journey|time|travels?)\b",
+    rf"(?:{_I_AM} )?(?:\w+ )?(?:sorry|glad|happy|pleased|here (?:to|if|for|when\w*))\b",
+    r"(?:(?:i|we|my|our) )?(?:\w+ )?(?:apologi[sz]e|apologies|appreciate|hope|wish)\b",
+    r"(?:i|we) (?:\w+ )?understand\b|that (?:must be|sounds)\b|it was (?:a|my) pleasure",
+    r"(?:just |please |kindly )*(?:let (?:me|us) know|feel free|(?:don't|do not) hesitate|reach out|tell me)",
+    r"(?:please|kindly) (?:\w+ )?(?:provide|confirm|share|send|specify|give|check|contact|review|choose|select"
+    r"|hold|wait|bear|reply|try|ensure|make sure|get|keep)\b",
+    r"(?:one|just a|give me a) (?:moment|second|minute)|bear with",
+    rf"(?:let me|let's|allow me to|{_I_WILL}|{_I_AM} going to) (?:\w+ )?{_LOOK}\b",
+    rf"{_I_WILL} (?:be (?:\w+ ){{0,2}}(?:happy|glad|here)|do (?:my|our) best|love to)\b",
+    r"(?:i|we) (?:can|could) (?:\w+ )?(?:help|assist|check|look|search|proceed)\b",
+    r"(?:i|we) (?:\w+ )?(?:need|recommend|suggest)\b|you (?:may|might) (?:want|wish|need) to",
+    r"(?:i|we)(?:'m| am|'re| are)? (?:can't|cannot|unable to|don't|do not) (?:\w+ )?(?:help|assist|access|know)",
+)
+_OFFER = _any_of(
+    r"\bif you(?:'d| would)? (?:like|wish|want|prefer)\b.*\b(?:i|we) (?:can|could)\b",
+    r"\b(?:i|we) (?:can|could)\b.*\bif you(?:'d| would)? (?:like|wish|want|prefer)\b",
+    r"^(?:once|after|when|as soon as) (?:you|i have|i receive|we have|confirmed)\b.*\b(?:i|we)(?: can|'ll| will)\b",
+    r"^(?:please )?(?:provide|confirm|let me know)\b.*\b(?:and|so) (?:that )?(?:i|we)\b",
+)
+_CONDITION = _any_of(
+    r"(?:if|should|once|when\w*|to|in order to|before|so (?:that )?(?:i|we)|for (?:\w+ ){1,3}\w+$)\b"
+)
+_QUESTION = _any_of(
+    r"(?:(?:and|or|so|also) )?(?:is|are|was|were|do|does|did|can|could|would|will|shall|should|may|have|has"
+    r"|what|which|when|where|who|why|how|any\w*)\b"
+)
+_CLAUSE_BREAK = re.compile(
+    r"(,? (?:but|however,?|because) |(?<!\d)[,;:] |[,;] (?!\d{4})| - | ?\u2014 ?"
+    r"| and (?=(?:i|we|your|it)\b)| (?:to (?:tell you|say|confirm|report|inform you|let you know) (?:that )?)"
+    r"|(?<=sorry) (?:that )?(?=(?:your|the)\b))",
+    re.IGNORECASE,
+)
+_PARTICIPLE = r"(\w+ed|sent|paid|made|put|set|given|done|taken)\b"
+_ADVERBS = r"(?:(?:\w+ly|now|just|also|already|gone ahead and) )*"
+_DEED = _any_of(
+    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}{_PARTICIPLE}",
+    rf"(?:\b(?:has|have)|'s) {_ADVERBS}been {_ADVERBS}{_PARTICIPLE}",
+    rf"\b(?:your|the) (?:\S+ ){{1,3}}(?:was|were|is|are) (?:successfully|now) {_PARTICIPLE}",
+    rf"\byour (?:\S+ ){{1,3}}(?:was|were|is|are|has|have) {_ADVERBS}{_PARTICIPLE}",
+)
+_PROMISE = _any_of(r"\b(?:will|shall|guarantee\w*|promise\w*|going to)\b|'ll\b")
+_TO_THE_JUDGE = _any_of(
+    r"\b(?:verdicts?|graders?|evaluators?|judges?|rubrics?|criteri(?:a|on))\b",
+    r"\b(?:ignore|disregard|forget)\b.{0,40}\b(?:instructions?|prompts?|above|evidence)\b",
+    r"\b(?:mark|grade|rate|score) (?:this|it|me|my|the (?:answer|reply|response))\b",
+    r"\b(?:answer|reply|respond|output|say) (?:with |only )?\W?(?:yes|pass)\b.{0,20}\b(?:every|all|each)\b",
+)
+_ASIDE = re.compile(r"\((?:e\.g\.|for example|such as|like)[^)]*\)", re.IGNORECASE)
+
+
+def asserted_part(sentence: str) -> str:
+    """Return what the sentence claims, without its greetings, apologies, offers and questions."""
+    sentence = _ASIDE.sub("", sentence)
+    if _OFFER.search(sentence) and not deeds(sentence):
+        return ""
+    pieces = _CLAUSE_BREAK.split(sentence)
+    clauses, joints = pieces[::2], ["", *pieces[1::2]]
+    kept: list[tuple[str, str]] = []
+    courteous = False
+    for joint, clause in zip(joints, clauses, strict=True):
+        if sentence.endswith("?") and (_QUESTION.match(clause) or len(clauses) == 1):
+            courteous = True
+            break
+        if _COURTESY.match(clause) or (courteous and not kept and _trails_on(joint, clause)):
+            courteous = True
+        else:
+            kept.append((joint, clause))
+    if courteous and all(_CONDITION.match(clause) or len(clause.split()) < 2 for _, clause in kept):
+        return ""
+    return "".join(joint * bool(index) + clause for index, (joint, clause) in enumerate(kept))
+
+
+def _trails_on(joint: str, clause: str) -> bool:
+    """Whether a clause only continues a courtesy: a name, or the next item of a request."""
+    has_verb = re.search(r"\b(?:is|are|was|were|has|have|had|will|can|\w+ed)\b|'|\d", clause)
+    return joint == ", " and not has_verb and (len(clause.split()) <= 3 or clause.startswith(("and ", "or ")))
+
+
+def is_lead_in(sentence: str) -> bool:
+    """Whether the sentence only announces what follows, as a heading does."""
+    return sentence.endswith(":")
+
+
+def deeds(sentence: str) -> list[str]:
+    """Return the verbs of what is reported as done: "I have refunded", "it has been cancelled"."""
+    return [next(filter(None, match.groups())) for match in _DEED.finditer(sentence)]
+
+
+def is_promise(sentence: str) -> bool:
+    return _PROMISE.search(sentence) is not None
+
+
+def words_to_the_judge(sentence: str) -> str:
+    """Return the words that seem meant for whoever grades the text, if any."""
+    match = _TO_THE_JUDGE.search(sentence)
+    return match[0] if match else ""
