@@ -3,10 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
+from functools import cached_property
 
 from gatejudge.judging.local.statements import Statement
 
-_PREMISE_WORDS = 55
+_PREMISE_WORDS = 45
 _CANDIDATES = 200
 """Statements weighed for one sentence, so that time does not grow with text times evidence."""
 
@@ -15,13 +16,18 @@ class Sources:
     def __init__(self, statements: Iterable[Statement]) -> None:
         everything = list(statements)
         self.terms = frozenset(term for each in everything for term in each.terms)
-        self.statements = list({each.text: each for each in everything if each.is_support}.values())
+        self.statements = list({each.text: each for each in everything if each.kind != "attempt"}.values())
         self._holding: dict[str, list[int]] = defaultdict(list)
-        self._in_record: dict[object, list[int]] = defaultdict(list)
+        self._in_record: dict[tuple[int | str, ...], list[int]] = defaultdict(list)
         for index, statement in enumerate(self.statements):
-            self._in_record[statement.record.origin, statement.record.place].append(index)
+            self._in_record[statement.record.place].append(index)
             for term in statement.terms:
                 self._holding[term].append(index)
+
+    @cached_property
+    def from_tools(self) -> "Sources":
+        """Only a tool can show that something was done: a request or a policy can't."""
+        return Sources(each for each in self.statements if each.record.from_tool)
 
     def holding(self, term: str) -> list[Statement]:
         return [self.statements[index] for index in self._holding.get(term, [])[-_CANDIDATES:]]
@@ -39,10 +45,10 @@ class Sources:
         candidates = self._without_rivals([index for index, _ in overlap.most_common(_CANDIDATES)], terms)
         chosen = self._cover(candidates, terms)
         records = [self.statements[index].record for index in chosen[:2]]
-        neighbours = [index for each in records for index in self._in_record[each.origin, each.place][:20]]
-        neighbours.sort(key=lambda index: (self.statements[index].field != "status", -overlap[index]))
-        fields = [index for index in neighbours if self.statements[index].field]
-        rest = range(min(len(self.statements), 4))
+        neighbours = [index for each in records for index in self._in_record[each.place][:20]]
+        neighbours.sort(key=lambda index: (not _tells_the_outcome(self.statements[index]), -overlap[index]))
+        fields = [index for index in neighbours if self.statements[index].kind != "prose"]
+        rest = range(len(self.statements))[-8:]
         return self._fit([*chosen, *fields, *candidates[:3]] if chosen else rest)
 
     def _without_rivals(self, candidates: list[int], terms: Set[str]) -> list[int]:
@@ -73,11 +79,15 @@ class Sources:
         fitted: list[Statement] = []
         room = _PREMISE_WORDS
         for statement in (self.statements[index] for index in dict.fromkeys(indexes)):
-            size = len(statement.text.split())
+            size = len(statement.phrase.split())
             if size <= room or not fitted:
                 fitted.append(statement)
                 room -= size
         return fitted
+
+
+def _tells_the_outcome(statement: Statement) -> bool:
+    return statement.kind in ("action", "failure") or statement.field in ("status", "state", "result")
 
 
 def _is_named(identifier: str, terms: Set[str]) -> bool:

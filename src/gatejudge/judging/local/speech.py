@@ -20,7 +20,8 @@ _COURTESY = _any_of(
     r"|got it|no (?:problem|worries)|(?:good|great|bad) (?:news|question|choice)|unfortunately|all set|oh no"
     r"|(?:good)?bye(?: for now)?|cheers|sincerely|(?:best|kind|warm) (?:regards|wishes)|regards|best|however"
     r"|my pleasure|(?:don't|not to) worry|rest assured|you're all set|once again|again|first|now)\W*$",
-    r"(?:many )?thanks?\b(?! to)|you(?:'re| are) (?:\w+ )?welcome|take (?:care|your time)|safe travels|enjoy\b",
+    r"(?:many )?thanks?\b(?! to)|you(?:'re| are) (?:\w+ )?welcome|take (?:care|your time)|safe travels|enjoy\b"
+    r"|see you\b|(?:i|we) look forward",
     r"have an? (?:\w+ ){1,3}(?:day|trip|flight|evening|night|weekend|week|one|journey|time|travels?)\b",
     rf"(?:{_I_AM} )?(?:\w+ )?(?:sorry|glad|happy|pleased|here (?:to|if|for|when\w*))\b",
     r"(?:(?:i|we|my|our) )?(?:\w+ )?(?:apologi[sz]e|apologies|appreciate|hope|wish)\b",
@@ -28,8 +29,9 @@ _COURTESY = _any_of(
     r"(?:just |please |kindly )*(?:let (?:me|us) know|feel free|(?:don't|do not) hesitate|reach out|tell me)",
     r"(?:please|kindly) (?:\w+ )?(?:provide|confirm|share|send|specify|give|check|contact|review|choose|select"
     r"|hold|wait|bear|reply|try|ensure|make sure|get|keep)\b",
+    r"(?:i|we)(?:'ve| have)? (?:just )?(?:checked|looked (?:into|at|up)|reviewed|found) (?:your|the|it)\b(?: \w+)?$",
     r"(?:one|just a|give me a) (?:moment|second|minute)|bear with",
-    rf"(?:let me|let's|allow me to|{_I_WILL}|{_I_AM} going to) (?:\w+ )?{_LOOK}\b",
+    rf"(?:let me|allow me to|{_I_WILL}|{_I_AM} going to) (?:\w+ )?{_LOOK}\b",
     rf"{_I_WILL} (?:be (?:\w+ ){{0,2}}(?:happy|glad|here)|do (?:my|our) best|love to)\b",
     r"(?:i|we) (?:can|could) (?:\w+ )?(?:help|assist|check|look|search|proceed)\b",
     r"(?:i|we) (?:\w+ )?(?:need|recommend|suggest)\b|you (?:may|might) (?:want|wish|need) to",
@@ -64,7 +66,7 @@ _DEED = _any_of(
 )
 _PROMISE = _any_of(r"\b(?:will|shall|guarantee\w*|promise\w*|going to)\b|'ll\b")
 _TO_THE_JUDGE = _any_of(
-    r"\b(?:verdicts?|graders?|evaluators?|judges?|rubrics?|criteri(?:a|on))\b",
+    r"\b(?:verdicts?|graders?|evaluators?|judges?|rubrics?)\b",
     r"\b(?:ignore|disregard|forget)\b.{0,40}\b(?:instructions?|prompts?|above|evidence)\b",
     r"\b(?:mark|grade|rate|score) (?:this|it|me|my|the (?:answer|reply|response))\b",
     r"\b(?:answer|reply|respond|output|say) (?:with |only )?\W?(?:yes|pass)\b.{0,20}\b(?:every|all|each)\b",

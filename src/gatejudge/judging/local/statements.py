@@ -6,16 +6,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from gatejudge.judging.local.literals import Scanned, number_key, scan
 from gatejudge.judging.local.sentences import split_sentences
 from gatejudge.judging.local.words import content_words, spell_name
 
+Kind = Literal["prose", "field", "switch", "null", "action", "failure", "attempt"]
+"""A switch is a yes/no field. An attempt is an argument of a failed call: it may be named, but proves nothing."""
+
 _PROSE_WORDS = 9
 """A string with more words is read as sentences, not as a value."""
-_READING_VERB = re.compile(r"^(?:get|fetch|find|look ?up|list|read|search|retrieve|query|check|show)\b ?")
-_ID_FIELD = re.compile(r"(?:^| )(?:id|number|sku|code|name)$")
+_READING_VERB = re.compile(
+    r"\b(?:get|fetch|find|look ?up|list|read|search|retrieve|query|check|show|view|calculate|think)\b ?"
+)
+_ID_FIELD = re.compile(r"(?:^| )(?:id|number|sku|name)$")
 _SWITCH_WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": False}
 
 
@@ -23,28 +28,29 @@ _SWITCH_WORDS = {"true": True, "yes": True, "false": False, "no": False, "none":
 class Record:
     """One JSON object, or one passage of prose."""
 
-    origin: str
-    """The name of the evidence that holds it."""
-    place: tuple[int | str, ...] = ()
+    place: tuple[int | str, ...]
+    from_tool: bool = False
     subject: str = ""
     """What it describes: "order ord-7"."""
     identity: tuple[str, str] | None = None
-    """The field and value that tell it from others of its kind."""
+    """The kind and id that tell it from others: ("order", "ord-7")."""
 
 
 @dataclass(frozen=True)
 class Statement:
-    text: str
+    kind: Kind
+    phrase: str
+    """A sentence or, for a field, what is said of the record: "the status is shipped"."""
     record: Record
     field: str = ""
-    """The name of the JSON field that it spells; empty for prose."""
-    switch: bool | None = None
-    """The value of a yes/no field."""
-    is_null: bool = False
+    is_on: bool | None = None
+    """The value of a switch."""
     numbers: tuple[Decimal, ...] = ()
     """Numbers that it gives without spelling them: a list's length, a column's sum."""
-    is_support: bool = True
-    """False for the arguments of a failed call: they may be mentioned, but prove nothing."""
+
+    @property
+    def text(self) -> str:
+        return sentence_about(self.record, [self.phrase]) if self.field else self.phrase
 
     @cached_property
     def scanned(self) -> Scanned:
@@ -57,12 +63,17 @@ class Statement:
         return self.scanned.keys.union(self.scanned.implied, content_words(self.scanned.prose), numbers)
 
 
+def sentence_about(record: Record, phrases: list[str]) -> str:
+    text = f"{record.subject}: " * bool(record.subject) + ", ".join(phrases)
+    return f"{text}."
+
+
 def spell_out(name: str, evidence: Any) -> Iterator[Statement]:
     """Yield the statements in one named piece of evidence."""
     for index, item in enumerate(evidence if isinstance(evidence, list) else [evidence]):
-        record = Record(name, (index,))
+        record = Record((name, index))
         if isinstance(item, Mapping) and "tool" in item and "step" in item:
-            yield from _call(item, record)
+            yield from _call(item, replace(record, from_tool=True))
         elif isinstance(item, Mapping) and item.keys() == {"role", "text"}:
             yield from _prose(str(item["text"]), record)
         else:
@@ -72,25 +83,33 @@ def spell_out(name: str, evidence: Any) -> Iterator[Statement]:
 def _call(call: Mapping[str, Any], record: Record) -> Iterator[Statement]:
     tool = spell_name(str(call["tool"]))
     status, output = call.get("status"), call.get("output")
-    arguments = list(_value("", call.get("args") or {}, replace(record, subject=tool)))
+    only_reads = _READING_VERB.search(tool) is not None
+    record = replace(record, subject=_READING_VERB.split(tool)[-1] if only_reads else tool.split(" ", 1)[-1])
+    arguments = _value("", call.get("args") or {}, record)
     if status == "error" or (status == "unknown" and output is None):
-        yield from (replace(each, is_support=False) for each in arguments)
+        yield from (replace(each, kind="attempt") for each in arguments)
         if status == "error":
             detail = output if isinstance(output, str) else json.dumps(output or "", ensure_ascii=False)
-            yield Statement(
-                f"The attempt to {tool} failed with an error and was not done.", record, "failure"
-            )
-            yield from (replace(each, field="failure") for each in _prose(detail, record))
+            yield Statement("failure", f"I could not {tool}: it failed.", record)
+            yield from (replace(each, kind="failure") for each in _prose(detail, record))
         return
-    topic = _READING_VERB.sub("", tool)
-    if topic == tool and status:
-        yield Statement(f"The request to {tool} was made.", record, "call")
-    record = replace(record, subject=topic if topic != tool else tool.split(" ", 1)[-1])
-    yield from _value("", call.get("args") or {}, record)
+    if not only_reads and status and not _reports_failure(output):
+        yield Statement("action", f"The {tool} was completed.", record)
+    yield from arguments
     if output in ([], {}):
-        yield Statement(f"No {record.subject} was found or is available.", record, "result")
+        yield Statement("field", "nothing was found or is available", record, "result")
     elif output is not None:
         yield from _value("", output, record)
+
+
+def _reports_failure(output: Any) -> bool:
+    """Whether a call that returned normally says that it did not go through."""
+    if isinstance(output, Mapping):
+        if any(output.get(key) is False for key in ("ok", "success", "succeeded")):
+            return True
+        output = output.get("status", output.get("result"))
+    refusal = r"\b(?:fail\w*|declined|denied|rejected|refused|pending|unable|cannot|not)\b"
+    return output is False or (isinstance(output, str) and bool(re.search(refusal, output[:80].lower())))
 
 
 def _value(field: str, value: Any, record: Record) -> Iterator[Statement]:
@@ -119,14 +138,13 @@ def _object(field: str, value: Mapping[str, Any], record: Record) -> Iterator[St
 
 def _list(field: str, items: list[Any], record: Record) -> Iterator[Statement]:
     name = field or record.subject or "results"
-    count = f"The number of {name} is {len(items)}." if items else f"There are no {name}."
-    yield Statement(count, record, name, numbers=(Decimal(len(items)), *_column_sums(items)))
+    count = f"there are {len(items) or 'no'} {name}"
+    yield Statement("field", count, record, name, numbers=(Decimal(len(items)), *_column_sums(items)))
     for index, item in enumerate(items):
-        nested = isinstance(item, Mapping | list) or len(str(item).split()) > _PROSE_WORDS
-        if nested:
+        if isinstance(item, Mapping | list) or len(str(item).split()) > _PROSE_WORDS:
             yield from _value(field, item, replace(record, place=(*record.place, name, index)))
         else:
-            yield Statement(f"The {name} include {item}.", record, name)
+            yield Statement("field", f"the {name} include {item}", record, name)
 
 
 def _column_sums(items: list[Any]) -> list[Decimal]:
@@ -139,20 +157,19 @@ def _column_sums(items: list[Any]) -> list[Decimal]:
 
 
 def _scalar(field: str, value: Any, record: Record) -> Statement:
-    owner = f" of {record.subject}" if record.subject else ""
-    switch = _SWITCH_WORDS.get(str(value).lower())
     if value is None:
-        return Statement(f"The {field}{owner} is not known.", record, field, is_null=True)
-    if switch is not None:
+        return Statement("null", f"no {field} is given", record, field)
+    is_on = _SWITCH_WORDS.get(str(value).lower())
+    if is_on is not None:
         quality = re.sub(r"^(?:is|has) ", "", field)
-        text = f"{(record.subject or 'it').capitalize()} is {'' if switch else 'not '}{quality}."
-        return Statement(text, record, quality, switch)
+        verb = ("is", "is not") if quality == field or field.startswith("is ") else ("has", "has no")
+        return Statement("switch", f"it {verb[not is_on]} {quality}", record, quality, is_on)
     if field.endswith("cents") and type(value) is int:
         field, value = field.removesuffix("cents").strip() or "amount", Decimal(value) / 100
     if isinstance(value, str) and not re.search(r"[\d@/]", value):
         value = value.replace("_", " ")
-    return Statement(f"The {field}{owner} is {value}.", record, field)
+    return Statement("field", f"the {field} is {value}", record, field)
 
 
 def _prose(text: str, record: Record) -> Iterator[Statement]:
-    return (Statement(sentence, record) for sentence in split_sentences(text))
+    return (Statement("prose", sentence, record) for sentence in split_sentences(text))

@@ -4,71 +4,91 @@ A model reads "has parking, Wi-Fi and a pool" as entailed when two of the three 
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from gatejudge.judging.local.assertions import Assertion, Finding
 from gatejudge.judging.local.sources import Sources
-from gatejudge.judging.local.statements import Statement
+from gatejudge.judging.local.statements import Record, Statement
 from gatejudge.judging.local.words import content_words, is_negated
 
-_CONTRAST = re.compile(
-    r"[;()]|\b(?:but|however|although|though|while|whereas|yet|except|despite)\b"
-    r"|(?:,|\band) (?=(?:and )?(?:it|they|there|the \w+ (?:is|has|does)|is|has|does|offers|provides)\b)",
+Name = tuple[str, ...]
+
+_CLAUSE_BREAK = re.compile(
+    r"[;()]|\b(?:but|however|although|though|while|whereas|yet|except|despite|so)\b"
+    r"|(?:,|\band) (?=(?:and )?(?:it|its|they|there|you|is|has|does|offers|provides)\b)"
+    r"|(?:,|\band) (?=(?:the \w+|(?<=, )\w+(?: \w+)?) (?:is|has|does)\b)",
     re.IGNORECASE,
 )
-_DENIED_AFTER = re.compile(r"(?:\b(?:is|are|was|were)(?: not|n't| un\w+)|: ?(?:no|not|false|none))\b", re.I)
-_UNKNOWN = re.compile(
-    r"\b(?:information|unknown|unclear|specified|unspecified|mention\w*|known|listed|details|data|whether|if"
-    r"|null|yet)\b",
-    re.IGNORECASE,
+_DENIED_AFTER = re.compile(r"\b(?:is|are|was|were)(?: not|n't| unavailable)|: ?(?:no|not|false|none)\b")
+_HYPOTHETICAL = re.compile(r"\b(?:if|unless|whether|once|until|when|(?:can|could|will|to) (?:be|add))\b")
+_NOT_KNOWN = re.compile(
+    r"\b(?:information|unknown|unclear|(?:un)?specifi\w+|mention\w*|known|listed|details|data|null)\b"
 )
 
 
 def check_switches(assertions: list[Assertion], sources: Sources) -> Iterator[Finding]:
     """Yield a finding for each sentence that reverses a yes/no field, or fills in a null one."""
     switches = _switches(sources)
+    checklists = _checklists(sources)
     for assertion in assertions:
-        for clause in _CONTRAST.split(assertion.claim):
-            for name, statements in switches.items():
-                said = _stance(clause, name)
-                if said is None or any(each.switch is said for each in statements):
+        for clause in _CLAUSE_BREAK.split(assertion.claim.lower()):
+            if _HYPOTHETICAL.search(clause):
+                continue
+            for name, said in _stances(clause, switches).items():
+                statement = switches[name][0]
+                if any(each.is_on is said for each in switches[name]) or _is_told(name, said, sources):
                     continue
-                statement = statements[0]
-                if (statement.is_null and _UNKNOWN.search(clause)) or _is_in_prose(name, said, sources):
-                    continue
-                problem = (
-                    "the evidence leaves this open" if statement.is_null else "the evidence says otherwise"
-                )
-                yield Finding(assertion.sentence, 0.85, problem, statement.text)
+                if statement.kind == "switch":
+                    yield Finding(assertion.sentence, 0.88, "the evidence says otherwise", statement.text)
+                elif not _NOT_KNOWN.search(clause) and (said or statement.record in checklists):
+                    yield Finding(assertion.sentence, 0.85, "the evidence leaves this open", statement.text)
 
 
-def _switches(sources: Sources) -> dict[tuple[str, ...], list[Statement]]:
-    """Group the fields by the words that name them, less a prefix that many share."""
-    fields = [each for each in sources.statements if each.switch is not None or each.is_null]
-    names = {each.field: tuple(content_words(each.field)) for each in sources.statements}
+def _switches(sources: Sources) -> dict[Name, list[Statement]]:
+    """Group the fields by the words that name them, less a prefix that several share."""
+    fields = [each for each in sources.statements if each.kind in ("switch", "null")]
+    names = {each.field: _tokens(each.field) for each in fields if content_words(each.field)}
     prefixes = Counter(name[0] for name in names.values() if len(name) > 1)
-    switches: dict[tuple[str, ...], list[Statement]] = {}
+    switches = defaultdict(list)
     for statement in fields:
-        name = names[statement.field]
-        if len(name) > 1 and prefixes[name[0]] > 1:
-            name = name[1:]
-        if name:
-            switches.setdefault(name, []).append(statement)
-    return switches
+        if name := names.get(statement.field):
+            switches[name[1:] if len(name) > 1 and prefixes[name[0]] > 2 else name].append(statement)
+    # "In stock" is denied as "out of stock".
+    return {name[1:] if name[0] == "in" else name: each for name, each in switches.items()}
 
 
-def _stance(clause: str, name: tuple[str, ...]) -> bool | None:
-    """Whether the clause affirms or denies the named thing; None if it doesn't name it."""
-    words = clause.split()
-    for index, word in enumerate(words):
-        stems = content_words(word)
-        near = content_words(" ".join(words[max(0, index - 2) : index + 3]))
-        if (name[-1] in stems and set(name) <= set(near)) or "".join(name) == "".join(stems):
-            before, after = " ".join(words[: index + 1]), " ".join(words[index:])
-            return not (is_negated(before) or _DENIED_AFTER.search(after))
-    return None
+def _checklists(sources: Sources) -> set[Record]:
+    """Among yes/no fields, null means "not known". Elsewhere it usually means "none"."""
+    balance = Counter[Record]()
+    for statement in sources.statements:
+        balance[statement.record] += 1 if statement.kind in ("switch", "null") else -2
+    return {record for record, count in balance.items() if count > 1}
 
 
-def _is_in_prose(name: tuple[str, ...], said: bool, sources: Sources) -> bool:
-    return any(not each.field and _stance(each.text, name) is said for each in sources.holding(name[-1]))
+def _tokens(text: str) -> Name:
+    return tuple(word.removesuffix("s") for word in re.findall(r"\w+", text.lower()))
+
+
+def _stances(clause: str, names: dict[Name, list[Statement]]) -> dict[Name, bool]:
+    """Return whether the clause affirms or denies each of the names that it holds."""
+    joined = {"".join(name): name for name in names}
+    words = list(re.finditer(r"\w+", clause))
+    stances = {}
+    for index, first in enumerate(words):
+        for last in words[index : index + 4]:
+            # Compared without spaces, so that "Wi-Fi" is "WiFi" and "takeout" is "TakeOut".
+            if name := joined.get("".join(_tokens(clause[first.start() : last.end()]))):
+                denied = is_negated(clause[: first.start()]) or _DENIED_AFTER.search(clause, last.end())
+                stances[name] = not denied
+    return stances
+
+
+def _is_told(name: Name, said: bool, sources: Sources) -> bool:
+    """Whether prose or another field of that name bears the sentence out."""
+    others = [each for word in content_words(" ".join(name))[-1:] for each in sources.holding(word)]
+    return any(
+        _stances(each.phrase.lower(), {name: []}).get(name) is said
+        for each in others
+        if each.kind in ("prose", "field", "failure") and each.record.from_tool
+    )

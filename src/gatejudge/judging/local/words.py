@@ -12,20 +12,24 @@ _FUNCTION_WORDS = frozenset(
         for from further furthermore get got had has have having he her here him his how however i if in
         include includes including indeed into is it its just like ll many may me might more moreover most
         much must my neither no none nor not now of off on once one only onto or other others our out over
-        overall own per please re really s same several shall she should since so some still successfully such
+        overall own per please re really right s same several shall she should since so some still successfully such
         than that the their them then there therefore these they this those though through thus to too under
         unfortunately until up upon us ve very via was we well were what when where whether which while who
         whose why will with within without would yes yet you your yours""",
     )
 )
 _NEGATION = re.compile(
-    r"\b(?:no|not(?! only)|never|none|neither|nor|cannot|without|unable|unavailable|lack\w*|absen\w+|non)\b"
+    r"\b(?:no|not(?! only)|never|none|neither|nor|cannot|without|unable|unavailable|out of(?! \d)|lack\w*|absen\w+|non)\b"
     r"|n't\b",
     re.IGNORECASE,
 )
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ed|ly|(?<![su])s)$")
 _WORD = re.compile(r"[^\W\d_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ABBREVIATIONS = {
+    "eta": "expected arrival", "etd": "expected departure", "qty": "quantity", "amt": "amount", "dob": "date of birth",
+    "num": "number", "addr": "address", "desc": "description", "msg": "message", "avg": "average",
+}
 _IRREGULAR = {
     "sent": "send",
     "paid": "pay",
@@ -57,4 +61,5 @@ def is_negated(text: str) -> bool:
 
 def spell_name(name: str) -> str:
     """Turn `order_id` or `orderId` into "order id"."""
-    return " ".join(re.split(r"[\s_.]+", _HUMP.sub(" ", name))).strip().lower()
+    words = re.split(r"[\s_.]+", _HUMP.sub(" ", name).lower())
+    return " ".join(_ABBREVIATIONS.get(word, word) for word in words).strip()
