@@ -1,0 +1,112 @@
+"""Snapshot files: the tool replies and state changes of one live trial."""
+
+import hashlib
+import json
+import re
+import threading
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from pydantic_core import from_json
+
+from gatejudge.agents.mocks import Exchange, Mocks
+from gatejudge.files.text import write_atomically
+from gatejudge.model.base import Model, first_problem
+from gatejudge.model.case import Case
+from gatejudge.model.errors import GatejudgeError
+from gatejudge.model.redaction import Redactor
+from gatejudge.model.trajectory import Trajectory
+
+_LONGEST_NAME = 80
+_TRIAL_FILE = re.compile(r"trial-(\d+)\.json")
+
+
+class Snapshot(Model):
+    format_version: Literal[1]
+    case_id: str | None = None
+    initial_state_hash: str | None = None
+    """Replies are true only of the state that they came from."""
+    parameters: dict[str, list[str]] = Field(default_factory=dict)
+    """The names that each impl gives to arguments passed by position."""
+    calls: list[Exchange]
+
+
+class SnapshotFolder:
+    """Holds `CASE/trial-N.json`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._begun: set[Path] = set()
+        self._lock = threading.Lock()
+
+    def save(self, case: Case, trial: int, mocks: Mocks, trajectory: Trajectory) -> None:
+        """Write a trial. The first of a case replaces all that an earlier run left of it."""
+        calls = [
+            exchange.model_dump(mode="json", exclude_defaults=True) for exchange in list(mocks.exchanges)
+        ]
+        redactor = Redactor.for_run(case, trajectory)
+        redactor.learn(trajectory.final_state)
+        data = {
+            "format_version": 1,
+            "case_id": redactor.mask(case.id),
+            "initial_state_hash": _state_hash(case),
+            "parameters": mocks.parameters,
+            "calls": redactor.mask(calls),
+        }
+        folder = self._path / _folder_name(case)
+        path = folder / f"trial-{trial}.json"
+        with self._lock:
+            write_atomically(path, json.dumps(data, ensure_ascii=False, indent=2) + "\n")
+            if folder not in self._begun:
+                self._begun.add(folder)
+                for stale in set(_trials(folder).values()) - {path}:
+                    stale.unlink(missing_ok=True)
+
+    def load(self, case: Case, trial: int) -> Snapshot:
+        """Read a trial's snapshot. With fewer snapshots than trials, they are used in rotation."""
+        folder = self._path / _folder_name(case)
+        trials = _trials(folder)
+        if not trials:
+            raise GatejudgeError("there is no snapshot of this case; make one with --save-snapshots", folder)
+        path = trials.get(trial) or trials[sorted(trials)[(trial - 1) % len(trials)]]
+        snapshot = _read(path)
+        if snapshot.initial_state_hash not in (None, _state_hash(case)):
+            raise GatejudgeError("the case's initial_state has changed since; save the snapshot again", path)
+        return snapshot
+
+
+def _read(path: Path) -> Snapshot:
+    try:
+        data = from_json(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise GatejudgeError(f"the snapshot can't be read: {error}", path) from None
+    if isinstance(data, dict) and data.get("format_version", 1) != 1:
+        raise GatejudgeError(f"this release reads snapshots of version 1, not {data['format_version']}", path)
+    try:
+        return Snapshot.model_validate(data)
+    except ValidationError as error:
+        raise GatejudgeError(f"not a snapshot: {first_problem(error, data).message}", path) from None
+
+
+def _trials(folder: Path) -> dict[int, Path]:
+    return {
+        int(found[1]): path for path in folder.glob("*.json") if (found := _TRIAL_FILE.fullmatch(path.name))
+    }
+
+
+def _folder_name(case: Case) -> str:
+    """The id if it is safe on every file system; else what is safe of it, and a hash to keep ids apart."""
+    shown = str(Redactor(case.redact).mask(case.id or "case"))
+    safe = re.sub(r"[^a-z0-9_-]+", "-", shown.lower()).strip("-")[:_LONGEST_NAME]
+    return safe if safe == case.id else f"{safe or 'case'}.{_digest(case.id or case.input)}"
+
+
+def _state_hash(case: Case) -> str:
+    # Of the masked state: a hash of a short secret gives it away.
+    in_order = json.loads(json.dumps(case.initial_state or {}, sort_keys=True))
+    return _digest(Redactor().mask(in_order))
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

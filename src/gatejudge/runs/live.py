@@ -1,0 +1,160 @@
+"""Run an agent on a case, with mocked tools or from a snapshot."""
+
+import sysconfig
+import threading
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gatejudge.agents.capture import capture, describe, signature_of
+from gatejudge.agents.conversation import Conversation, user_turns
+from gatejudge.agents.env import Backend, Env
+from gatejudge.agents.guard import Attempt, GuardedRecorder, agent_failed
+from gatejudge.agents.mocks import Mocks, load_impls
+from gatejudge.agents.recorder import Recorder
+from gatejudge.agents.replay import Replay
+from gatejudge.agents.snapshots import SnapshotFolder
+from gatejudge.agents.worker import Worker
+from gatejudge.files.code import load_function
+from gatejudge.model.case import Case
+from gatejudge.model.errors import CaseError, GatejudgeError, TraceError
+from gatejudge.model.result import Check
+from gatejudge.model.tools import code_name
+from gatejudge.model.trajectory import Trajectory
+from gatejudge.readers.load import load_trajectory
+from gatejudge.readers.payloads import without_reasoning
+from gatejudge.rules.forbidden import forbids_last_call
+
+__all__ = ["Attempt", "LiveAgent"]
+
+_CALL_KEYS = frozenset(
+    {"tool_calls", "toolCalls", "function_call", "functionCall", "toolUse", "tool_call_id"}
+)
+_CALL_KINDS = ("tool_call", "tool-call", "tool_use", "function_call")
+_LOOP_FAULTS = ("Event loop is closed", "different event loop", "attached to a different loop")
+_LIBRARIES = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+
+
+class LiveAgent:
+    """`function(input, env)`, and how to run it."""
+
+    def __init__(
+        self,
+        agent: str | Callable[..., Any],
+        *,
+        folder: Path,
+        timeout: float | None = None,
+        snapshots: Path | None = None,
+        save_snapshots: Path | None = None,
+    ) -> None:
+        if snapshots is not None and save_snapshots is not None:
+            raise GatejudgeError("snapshots are saved from a live run; give --snapshots or --save-snapshots")
+        if timeout is not None and not timeout > 0:
+            raise GatejudgeError(f"the timeout must be above 0 seconds, not {timeout:g}")
+        self._function = load_function(agent, folder)
+        try:
+            signature_of(self._function).bind("input", "env")
+        except TypeError as error:
+            raise GatejudgeError(f'the agent "{code_name(agent)}" must take (input, env): {error}') from None
+        self._timeout = timeout and min(timeout, threading.TIMEOUT_MAX)
+        self._served = None if snapshots is None else SnapshotFolder(Path(snapshots))
+        self._saved = None if save_snapshots is None else SnapshotFolder(Path(save_snapshots))
+
+    def validate(self, case: Case) -> None:
+        """Raise if the case's tools can't be built, before any agent runs."""
+        sets_state = any(reply.set_state for tool in case.tools.values() for reply in tool.replies)
+        if sets_state and not isinstance(case.initial_state, dict | None):
+            raise CaseError("set_state needs an initial_state that is an object", *case.place_of())
+        if self._served is None:
+            load_impls(case)
+
+    def attempt(self, case: Case, trial: int) -> Attempt:
+        """Run one trial. Whatever the agent does, this returns the steps so far."""
+        recorder = GuardedRecorder(case, forbids_last_call)
+        if self._served is None:
+            mocks = Mocks(case, load_impls(case), track_changes=self._saved is not None)
+            attempt = self._run(case, recorder, mocks)
+            if self._saved is not None:
+                self._saved.save(case, trial, mocks, attempt.trajectory)
+            return attempt
+        try:
+            snapshot = self._served.load(case, trial)
+        except GatejudgeError as error:
+            recorder.close("error", Check(name="snapshot", status="error", message=str(error)))
+            return recorder.attempt
+        return self._run(case, recorder, Replay(case, snapshot, recorder))
+
+    def _run(self, case: Case, recorder: GuardedRecorder, backend: Backend) -> Attempt:
+        conversation = Conversation(recorder)
+        env = Env(case, recorder, backend, conversation)
+        worker = Worker(partial(self._converse, env, conversation, recorder))
+        try:
+            if not recorder.closed.wait(self._timeout):
+                recorder.close("timeout", agent_failed(f"the agent timed out after {self._timeout:g} s"))
+        finally:
+            worker.dismiss()
+        return recorder.attempt
+
+    def _converse(
+        self, env: Env, conversation: Conversation, recorder: GuardedRecorder, worker: Worker
+    ) -> None:
+        try:
+            for turn in user_turns(env.case.input):
+                if recorder.closed.is_set():
+                    return
+                conversation.ask(turn)
+                returned = worker.settle(self._function(turn, env))
+                try:
+                    told = _as_trace(returned)
+                except TraceError as error:
+                    message = f"the agent returned a trace that can't be read: {error}"
+                    recorder.close("error", Check(name="agent", status="error", message=message))
+                    return
+                if told is not None:
+                    conversation.hear_trace(told)
+                else:
+                    conversation.hear_answer(
+                        without_reasoning(returned) if isinstance(returned, str) else returned
+                    )
+            recorder.close()
+        except BaseException as error:  # Also SystemExit: an agent's `sys.exit` must not end the whole run.
+            recorder.close("error", _raised(error, recorder))
+
+
+def _as_trace(returned: Any) -> Trajectory | None:
+    """Return the trace that an agent returned, or None if that is its answer. Text is never a path."""
+    if isinstance(returned, Recorder | Trajectory):
+        return returned.trajectory if isinstance(returned, Recorder) else returned
+    if isinstance(returned, str | bytes | int | float | None):
+        return None
+    try:
+        told = load_trajectory(returned)
+    except TraceError:
+        if _shows_calls(capture(returned)):  # Taken for an answer, it would hide them from the rules.
+            raise
+        return None
+    return told if told.events else None
+
+
+def _shows_calls(value: Any) -> bool:
+    if isinstance(value, dict):
+        is_call = any(value.get(key) in _CALL_KINDS for key in ("kind", "type", "part_kind"))
+        return is_call or any(map(value.get, _CALL_KEYS)) or any(map(_shows_calls, value.values()))
+    return isinstance(value, list) and any(map(_shows_calls, value))
+
+
+def _raised(error: BaseException, recorder: GuardedRecorder) -> Check:
+    message = f"the agent raised {describe(error)}"
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [each for each in frames if not each.filename.startswith(_LIBRARIES)]
+    if own:
+        message += f" ({Path(own[-1].filename).name}:{own[-1].lineno})"
+    if any(fault in message for fault in _LOOP_FAULTS):
+        hint = "each trial has its own event loop, so make async clients inside the agent's function"
+        return Check(name="agent", status="error", message=f"{message}; {hint}")
+    if recorder.noted("redacted"):
+        hint = "it had been served a redacted value, which may be the cause"
+        return Check(name="snapshot", status="error", message=f"{message}; {hint}")
+    return agent_failed(message)
