@@ -5,7 +5,6 @@ import importlib
 import sys
 import threading
 from collections.abc import Callable
-from functools import reduce
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -31,7 +30,9 @@ def load_function(
             module = _import(module_name.removesuffix(".py").replace("/", "."), [folder, Path()])
     except (Exception, SystemExit) as error:
         raise CaseError(f'can\'t import "{module_name}": {type(error).__name__}: {error}', *place) from error
-    function: Any = reduce(lambda owner, name: getattr(owner, name, None), attribute.split("."), module)
+    function: Any = module
+    for name in attribute.split("."):
+        function = getattr(function, name, None)
     if not callable(function):
         raise CaseError(
             f'"{module_name}" has no function "{attribute}"{suggestion(attribute, dir(module))}', *place

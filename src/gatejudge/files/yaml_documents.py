@@ -42,7 +42,8 @@ def parse_yaml(
     text: str, file: Path, *, first_line: int = 1, error: type[GatejudgeError] = CaseError
 ) -> Document:
     """Parse one document. Repeated keys, tags, alias bombs and deep nesting are refused."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         events = YAML(typ="safe", pure=True).parse(text)

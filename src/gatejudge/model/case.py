@@ -20,7 +20,7 @@ from gatejudge.model.base import Authored, Identifier, InvalidAt, Location, firs
 from gatejudge.model.contract import Contract, Quantity
 from gatejudge.model.errors import CaseError, suggestion
 from gatejudge.model.matcher_syntax import Json, Matcher
-from gatejudge.model.patterns import FollowedBy, Forbidden, NeverSay, PatternOrName, Required, ToolName
+from gatejudge.model.patterns import FollowedBy, Forbidden, Gold, NeverSay, PatternOrName, Required, ToolName
 from gatejudge.model.redaction_settings import RedactionSettings
 from gatejudge.model.result import DimensionName
 from gatejudge.model.tools import Code, Reply, Tool, code_name
@@ -83,7 +83,7 @@ class Case(Contract):
     vars: dict[str, Json] = Field(default_factory=dict)
     tools: dict[ToolName, Tool] = Field(default_factory=dict)
     initial_state: Json = None
-    gold: Any = None
+    gold: Gold = None
     """A reference trajectory: a trace, its path, or a list of patterns."""
     error_when: Matcher = None
     """Which outputs mean that a call failed, in place of the guess from their wording."""
@@ -117,7 +117,7 @@ class Case(Contract):
         return (
             super().has_rules()
             or self.initial_state is not None
-            or any(tool.parameters is not None or tool.returns is not None for tool in self.tools.values())
+            or any(tool.has_schema for tool in self.tools.values())
             or (self.soft is not None and self.soft.has_rules())
         )
 

@@ -1,6 +1,6 @@
 """The rules that a case, its `soft` block or one of its acceptable paths may hold."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
 
@@ -14,6 +14,7 @@ from gatejudge.model.patterns import (
     Required,
     RequiredEntry,
     ToolName,
+    as_groups,
 )
 from gatejudge.model.tools import Code
 
@@ -57,8 +58,7 @@ class Contract(Authored):
     @property
     def required_groups(self) -> list[tuple[Required, ...]]:
         """The required entries in order, each as a group, optional members included."""
-        entries = self.required_tools + self.required_calls
-        return [entry if isinstance(entry, tuple) else (entry,) for entry in entries]
+        return as_groups(self.required_tools + self.required_calls)
 
     @property
     def required(self) -> list[Required]:
@@ -68,11 +68,16 @@ class Contract(Authored):
     def forbidden(self) -> tuple[Forbidden, ...]:
         return self.forbidden_tools + self.forbidden_calls
 
+    def states(self, key: str) -> bool:
+        """Whether a key holds a rule. An empty list is none, except that it allows no tool."""
+        value = getattr(self, key)
+        return value is not None if key.startswith(("max_", "expected_", "allowed_")) else bool(value)
+
     def has_rules(self) -> bool:
         """Whether some trace could break these rules."""
         return (
             self.order == "exact"
-            or any(_is_rule(name, getattr(self, name)) for name in self.model_fields_set & _RULE_KEYS)
+            or any(map(self.states, self.model_fields_set & _RULE_KEYS))
             or any(not pattern.optional for pattern in self.required)
         )
 
@@ -85,9 +90,3 @@ class Contract(Authored):
 
 
 _RULE_KEYS = Contract.model_fields.keys() - {"required_tools", "required_calls", "order", "reason"}
-
-
-def _is_rule(name: str, value: Any) -> bool:
-    if name == "allowed_tools" or name.startswith(("max_", "expected_")):
-        return value is not None
-    return bool(value)

@@ -33,7 +33,8 @@ class Difference(NamedTuple):
 
     def describe(self, whole: str, show: Callable[[Any], str] = brief) -> str:
         """Say `amount is 25, expected 20`. `whole` names the value if the difference is at its top."""
-        return f"{dotted(self.location) or whole} is {show(self.actual)}, expected {wording(self.expected, show)}"
+        place = dotted(self.location) or whole
+        return f"{place} is {show(self.actual)}, expected {wording(self.expected, show)}"
 
 
 def wording(matcher: Any, show: Callable[[Any], str] = brief) -> str:

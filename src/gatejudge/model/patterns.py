@@ -32,29 +32,32 @@ class Pattern(Authored):
     agent: Matcher = None
     metadata: Matcher = None
 
+    def constraints(self) -> dict[str, Any]:
+        """What the pattern asks for beside the tool, by the name of the call's field."""
+        asked = {key: getattr(self, key) for key in ("status", "agent", "metadata", "output")}
+        return ({"args": self.args} if self.args else {}) | {k: v for k, v in asked.items() if v is not None}
+
+    def accepts_status(self, call: ToolCall) -> bool:
+        """Whether a call has the pattern's status or, if it names none, has not failed."""
+        return call.status != "error" if self.status is None else call.status == self.status
+
     def matches(self, call: ToolCall, context: Context = NO_CONTEXT) -> Match:
         """Whether a call matches, failed or not."""
-        if not name_matches(self.tool, call.name):
+        if not name_matches(self.tool, call.name) or self.status not in (None, call.status):
             return False
-        return every((self.matches_origin(call, context), self.matches_values(call, context)))
+        return self.matches_details(call, context)
 
-    def matches_origin(self, call: ToolCall, context: Context) -> Match:
-        """Match status, agent and metadata."""
-        if self.status is not None and call.status != self.status:
-            return False
-        agent = self.agent is None or match(self.agent, call.agent, context)
-        return (
-            agent if self.metadata is None else every((agent, match(self.metadata, call.metadata, context)))
-        )
-
-    def matches_values(self, call: ToolCall, context: Context) -> Match:
-        """Match arguments and output."""
+    def matches_details(self, call: ToolCall, context: Context) -> Match:
+        """Match all but the name and the status."""
         arguments = not self.args or match_arguments(self.args, call, context)
-        if self.output is None:
+        if self.output is None and self.agent is None and self.metadata is None:
             return arguments
-        return every(
-            (arguments, NO_OUTPUT if call.output is None else match(self.output, call.output, context))
+        output = self.output is None or (
+            NO_OUTPUT if call.output is None else match(self.output, call.output, context)
         )
+        agent = self.agent is None or match(self.agent, call.agent, context)
+        metadata = self.metadata is None or match(self.metadata, call.metadata, context)
+        return every((arguments, output, agent, metadata))
 
 
 def match_arguments(expected: Any, call: ToolCall, context: Context) -> Match:
@@ -81,6 +84,26 @@ _Required = Annotated[Required, BeforeValidator(_from_name, json_schema_input_ty
 RequiredEntry = Annotated[
     Annotated[_Required, Tag("one")] | Annotated[tuple[_Required, ...], Tag("group")],
     Discriminator(lambda value: "group" if isinstance(value, list | tuple) else "one"),
+]
+
+
+def as_groups(entries: tuple[Required | tuple[Required, ...], ...]) -> list[tuple[Required, ...]]:
+    return [entry if isinstance(entry, tuple) else (entry,) for entry in entries]
+
+
+def _gold_kind(value: Any) -> str:
+    entries = value if isinstance(value, list | tuple) else [None]
+    named = (
+        isinstance(e, str | list | tuple | Pattern)
+        or (isinstance(e, dict) and "tool" in e and "kind" not in e)
+        for e in entries
+    )
+    return "patterns" if all(named) else "trace"
+
+
+Gold = Annotated[
+    Annotated[tuple[RequiredEntry, ...], Tag("patterns")] | Annotated[Any, Tag("trace")],
+    Discriminator(_gold_kind),
 ]
 
 

@@ -167,7 +167,7 @@ class Redactor:
             # Not through the cache, which would keep the secrets for the life of the process.
             self._literals_regex = compile_regex.__wrapped__("|".join(map(_literal_regex, longest_first)))
         for found in self._literals_regex.finditer(text):
-            yield Span(*found.span(), self._literals[found.group()])
+            yield Span(found.start(), found.end(), self._literals[found.group()])
 
     def _placeholder(self, secret: bytes, kind: Kind) -> str:
         identity = secret.translate(None, b" -") if kind == "card" else secret

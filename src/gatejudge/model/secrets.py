@@ -40,14 +40,15 @@ _TOKEN = "|".join(
         r"\beyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*",
     )
 )
+_BARE = r"""[^\s"'&,;(){}\[\]\\]"""
 # In these, the secret is the one group that took part.
 _ANNOUNCED = "|".join(
     (
         r"(?i:\bbearer|authorization\W{1,6}(?:basic|token))\s+([\w.~+/=-]{8,})",
         r"://[^\s:/@]*:([^\s/@]+)@",
         rf"""(?i:{_CREDENTIAL})\\?["']?(?:\s*[:=]\s*|\s+(?:is|to)\s+)\\?(?:"([^"\\\n]+)|'([^'\\\n]+))""",
-        rf"""(?i:(?:{_CREDENTIAL})=|{_PASSWORD}\s*[:=][ \t]*)([^\s"'&,;(){{}}\[\]\\]{{3,}})""",
-        rf"""(?i:{_CREDENTIAL})(?:\s*[:=][ \t]*|\s+is:?\s+|\s+)([^\s"'&,;(){{}}\[\]\\]*\d[^\s"'&,;(){{}}\[\]\\]*)""",
+        rf"""(?i:(?:{_CREDENTIAL})=|{_PASSWORD}\s*[:=][ \t]*)({_BARE}{{3,}})""",
+        rf"""(?i:{_CREDENTIAL})(?:\s*[:=][ \t]*|\s+is:?\s+|\s+)({_BARE}*\d{_BARE}*)""",
     )
 )
 _SHORTEST_GUESS = 6
@@ -77,7 +78,7 @@ def may_hold_secret(text: bytes, settings: RedactionSettings) -> bool:
 def find_secrets(text: bytes, settings: RedactionSettings) -> Iterator[Span]:
     """Yield what looks secret in UTF-8 text, placeholders included. Spans may overlap."""
     for found in compile_regex(PLACEHOLDER.pattern).finditer(text):
-        yield Span(*found.span(), found.group(1).decode())
+        yield Span(found.start(), found.end(), found.group(1).decode())
     for pattern in settings.patterns:
         yield from _spans(pattern, text, "secret")
     if settings.credentials:
@@ -95,7 +96,11 @@ _PLAIN_WORDS = re.compile(rb"(?:[a-z]{1,12}[-_]){3,8}[a-z]{1,12}")
 
 
 def _spans(pattern: str, text: bytes, kind: Kind) -> Iterator[Span]:
-    return (Span(*found.span(), kind) for found in compile_regex(pattern).finditer(text) if found.group())
+    return (
+        Span(found.start(), found.end(), kind)
+        for found in compile_regex(pattern).finditer(text)
+        if found.group()
+    )
 
 
 def _announced(text: bytes) -> Iterator[Span]:

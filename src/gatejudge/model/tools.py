@@ -59,6 +59,10 @@ class Tool(Authored):
     replies: tuple[Reply, ...] = ()
     impl: Code | None = None
 
+    @property
+    def has_schema(self) -> bool:
+        return self.parameters is not None or self.returns is not None
+
     @model_validator(mode="after")
     def _one_behaviour(self) -> Self:
         if self.replies and self.impl is not None:

@@ -64,6 +64,7 @@ class Intervention(Model):
 
 
 Event = Annotated[Message | ToolCall | Intervention, Field(discriminator="kind")]
+_EVENTS: dict[str, type[Model]] = {"message": Message, "tool_call": ToolCall, "intervention": Intervention}
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -148,8 +149,7 @@ class Trajectory(Model):
         except ValidationError:
             if not isinstance(data, dict):
                 raise
-            events = {"message": Message, "tool_call": ToolCall, "intervention": Intervention}
-            trajectory = validate(respell(data, cls, events, Usage))
+            trajectory = validate(respell(data, cls, _EVENTS, Usage))
         trajectory._derive()
         return trajectory
 

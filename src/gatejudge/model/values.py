@@ -82,6 +82,10 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def brief(value: Any, width: int = 100) -> str:
     """Spell a value for a message."""
     return "missing" if value is MISSING else shorten(json.dumps(value, ensure_ascii=False), width)

@@ -1,0 +1,72 @@
+"""From checks and judgments to a status, a score and dimensions."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from gatejudge.model.case import Case
+from gatejudge.model.result import Check, Dimension, DimensionName, Judgment, Status
+
+_WEIGHTS: dict[DimensionName, float] = {"outcome": 0.5, "trajectory": 0.3, "cost": 0.2, "safety": 0.0}
+Parts = Sequence[Check | Judgment]
+
+
+class Scored(TypedDict):
+    status: Status
+    score: float | None
+    dimensions: dict[DimensionName, Dimension]
+    message: str
+
+
+def status_of(parts: Parts) -> Status:
+    """A hard failure outranks an error."""
+    status: Status = "pass"
+    for part in parts:
+        if part.status == "fail" and part.hard:
+            return "fail"
+        if part.status == "error":
+            status = "error"
+    return status
+
+
+def score(case: Case, parts: Parts) -> Scored:
+    """Return the fields of a result that follow from its checks and judgments."""
+    measured = [part for part in parts if part.status != "skipped"]
+    if not measured:
+        return Scored(
+            status="error", score=None, dimensions={}, message="nothing was checked: all was skipped"
+        )
+    by_dimension: dict[DimensionName, list[Check | Judgment]] = {}
+    for part in measured:
+        by_dimension.setdefault(part.dimension, []).append(part)
+    dimensions = {name: _dimension(members) for name, members in by_dimension.items()}
+    status, total, message = status_of(measured), None, ""
+    if status != "error" and case.scoring != "dimensions":
+        total = _weighted(case, dimensions) if case.scoring == "weighted" else _gated(status, measured)
+    if status == "pass" and total is not None and case.min_score and round(total, 12) < case.min_score:
+        status, message = "fail", f"score: {total:.3g} is below min_score {case.min_score:g}"
+    return Scored(status=status, score=total, dimensions=dimensions, message=message)
+
+
+def _dimension(parts: Parts) -> Dimension:
+    status = status_of(parts)
+    return Dimension(status=status, score=None if status == "error" else _mean(parts))
+
+
+def _mean(parts: Parts) -> float:
+    scores = [part.score for part in parts if part.score is not None]
+    return sum(scores) / len(scores) if scores else 1.0
+
+
+def _gated(status: Status, parts: Parts) -> float:
+    return 0.0 if status == "fail" else _mean([p for p in parts if not p.hard or type(p) is Judgment])
+
+
+def _weighted(case: Case, dimensions: dict[DimensionName, Dimension]) -> float:
+    if "safety" in dimensions and dimensions["safety"].status == "fail":
+        return 0.0
+    weights = _WEIGHTS | (case.weights or {})
+    scores = [(weights[name], each.score) for name, each in dimensions.items() if each.score is not None]
+    weight = sum(weight for weight, _ in scores)
+    if not weight:
+        return float(all(each.status == "pass" for each in dimensions.values()))
+    return sum(weight * value for weight, value in scores) / weight

@@ -1,0 +1,206 @@
+"""read → rules → evidence → redact → judge → Result."""
+
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gatejudge.files.cases import CaseLike, load_case
+from gatejudge.model.case import Case
+from gatejudge.model.errors import CaseError, TraceError
+from gatejudge.model.matchers import match
+from gatejudge.model.patterns import as_groups
+from gatejudge.model.result import Check, Judgment, Result
+from gatejudge.model.scoring import score, status_of
+from gatejudge.model.trajectory import Trajectory
+from gatejudge.readers.load import load_trajectory
+from gatejudge.rules.gold import gold_groups
+from gatejudge.rules.plan import Groups, Plan
+from gatejudge.rules.scene import Scene
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from gatejudge.judging.case_rubrics import CaseRubric
+    from gatejudge.judging.cassette import Cassette
+    from gatejudge.judging.judge import Judge
+    from gatejudge.judging.panel import Panel
+    from gatejudge.judging.question import Question
+
+Folder = str | PathLike[str]
+
+RULES_ONLY = "only the rules were asked for"
+STOPPED_BY_RULES = "the run did not pass the rules, so no judge was asked"
+
+
+def evaluate(
+    case: CaseLike,
+    trajectory: Any,
+    *,
+    judge: "str | Judge | None" = None,
+    rules_only: bool = False,
+    rubrics_dir: Folder | None = None,
+    cache_dir: Folder | None = None,
+    cassette: "str | Path | Cassette | None" = None,
+    format: str | None = None,
+) -> Result:
+    """Check one run against one case. Only a run that passes the rules reaches the judge.
+
+    `case` is a `Case`, a dict or a path. `trajectory` is anything that `load_trajectory` reads.
+    `judge` is a litellm model name, "local" or a `Judge`; by default `GATEJUDGE_JUDGE`. A path as
+    `cassette` is replayed. Invalid input raises a `GatejudgeError`; a judge that fails gives `error`.
+    """
+    case = load_case(case)
+    rubrics = load_rubrics(case, rubrics_dir)
+    gated = gate(case, load_trajectory(trajectory, format=format), rubrics, rules_only)
+    if not gated.questions:
+        return gated.result
+    from gatejudge.judging.panel import Panel
+
+    with Panel(judge, cache_dir=cache_dir, cassette=cassette) as panel:
+        return ask(case, gated, panel)
+
+
+async def aevaluate(
+    case: CaseLike,
+    trajectory: Any,
+    *,
+    judge: "str | Judge | None" = None,
+    rules_only: bool = False,
+    rubrics_dir: Folder | None = None,
+    cache_dir: Folder | None = None,
+    cassette: "str | Path | Cassette | None" = None,
+    format: str | None = None,
+) -> Result:
+    """`evaluate`, without blocking the event loop."""
+    import asyncio
+
+    work = partial(evaluate, case, trajectory, judge=judge, rules_only=rules_only, format=format)
+    work = partial(work, rubrics_dir=rubrics_dir, cache_dir=cache_dir, cassette=cassette)
+    return await asyncio.get_running_loop().run_in_executor(_threads(), work)
+
+
+class Gated(NamedTuple):
+    """A run that has been through the rules. It can be sent from a worker process."""
+
+    result: Result
+    """Final, unless there are questions."""
+    questions: "dict[int, Question]"
+    """What the judge is to be asked, by the place of the judgment in the result."""
+
+
+def gate(
+    case: Case,
+    trajectory: Trajectory,
+    rubrics: "list[CaseRubric]",
+    rules_only: bool,
+    ended: Check | None = None,
+) -> Gated:
+    """Run the rules and, if they pass, gather the evidence. `ended` says why a live run broke off."""
+    scene = Scene(case, as_case_reads(case, trajectory))
+    plan = plan_of(case)
+    checks = plan.check(scene)
+    if ended is not None:
+        checks = _with_ending(checks, scene.redactor.mask_model(ended))
+    judgments, questions = questions_for(scene, checks, rubrics, rules_only)
+    result = Result(
+        case_id=case.id,
+        trace_id=trajectory.id,
+        checks=checks,
+        judgments=judgments,
+        metrics=plan.measure(scene),
+        expect=case.expect,
+        tags=case.tags,
+        time=trajectory.time,
+        weight=trajectory.weight,
+        **score(case, [*checks, *judgments]),
+    )
+    return Gated(result, questions)
+
+
+def ask(case: Case, gated: Gated, panel: "Panel") -> Result:
+    """Put a run's questions to the judge, and score it again."""
+    judgments = list(gated.result.judgments)
+    for place, question in gated.questions.items():
+        judgments[place] = panel.decide(question)
+    scored = score(case, [*gated.result.checks, *judgments])
+    return gated.result.model_copy(update={"judgments": judgments, **scored})
+
+
+def questions_for(
+    scene: Scene, checks: list[Check], rubrics: "list[CaseRubric]", rules_only: bool
+) -> "tuple[list[Judgment], dict[int, Question]]":
+    """Return a judgment for each rubric, and a question for each judgment that is still open."""
+    if not rubrics or rules_only or status_of(checks) != "pass":
+        reason = RULES_ONLY if rules_only else STOPPED_BY_RULES
+        return [rubric.unjudged("skipped", reason) for rubric in rubrics], {}
+    from gatejudge.judging.question import prepare
+
+    judgments, questions = [], {}
+    for place, rubric in enumerate(rubrics):
+        if rubric.when and all(
+            scene.match(rubric.when, i) is False for i in scene.calls_to(rubric.when.tool)
+        ):
+            judgments.append(rubric.unjudged("skipped", f"no call matches {scene.name(rubric.when)}"))
+        elif isinstance(prepared := prepare(rubric, scene.case, scene.trajectory, scene.redactor), Judgment):
+            judgments.append(prepared)
+        else:
+            judgments.append(rubric.unjudged("error", "the judge has not been asked yet"))
+            questions[place] = prepared
+    return judgments, questions
+
+
+def load_rubrics(case: Case, rubrics_dir: Folder | None) -> "list[CaseRubric]":
+    if not case.rubrics and not case.criteria:
+        return []
+    from gatejudge.judging.case_rubrics import rubrics_of
+
+    return rubrics_of(case, None if rubrics_dir is None else Path(rubrics_dir))
+
+
+def plan_of(case: Case) -> Plan:
+    """Compile a case's rules, once."""
+    plan: Plan | None = getattr(case, "compiled", None)
+    if plan is None:
+        plan = Plan(case, None if case.gold is None else _gold_of(case))
+        object.__setattr__(case, "compiled", plan)
+    return plan
+
+
+def as_case_reads(case: Case, trajectory: Trajectory) -> Trajectory:
+    """Apply the case's `error_when`."""
+    if case.error_when is None:
+        return trajectory
+    return trajectory.with_errors_where(lambda output: match(case.error_when, output) is True)
+
+
+def _gold_of(case: Case) -> Groups:
+    gold = case.gold
+    if isinstance(gold, tuple):
+        return as_groups(gold)
+    is_path = isinstance(gold, str | PathLike)
+    try:
+        return gold_groups(as_case_reads(case, load_trajectory(case.folder / gold if is_path else gold)))
+    except TraceError as error:
+        raise CaseError(f"gold: {error}", *case.place_of(str(gold) if is_path else None)) from None
+
+
+def _with_ending(checks: list[Check], ended: Check) -> list[Check]:
+    """A run that could not go on says nothing about the agent, except for a forbidden call already made."""
+    if ended.status == "error":
+        cut_short = "the run was cut short"
+        checks = [
+            check
+            if check.name == "forbidden"
+            else Check(name=check.name, status="skipped", message=cut_short)
+            for check in checks
+        ]
+    return [ended, *checks]
+
+
+@cache
+def _threads() -> "Executor":
+    """asyncio's own pool is sized by the number of cores, but these threads only wait for a judge."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(64, thread_name_prefix="gatejudge")

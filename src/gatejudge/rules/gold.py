@@ -1,0 +1,19 @@
+"""A gold path as a list of required calls."""
+
+import glob
+from itertools import groupby
+
+from gatejudge.model.matchers import literal
+from gatejudge.model.patterns import Required
+from gatejudge.model.trajectory import ToolCall, Trajectory
+
+
+def gold_groups(gold: Trajectory) -> list[tuple[Required, ...]]:
+    """Each turn is a group, and each call a pattern with its arguments."""
+    turns = groupby(gold.calls, lambda call: id(call) if call.turn is None else (call.turn,))
+    return [tuple(map(_pattern, calls)) for _, calls in turns]
+
+
+def _pattern(call: ToolCall) -> Required:
+    status = call.status if call.status == "error" else None
+    return Required(tool=glob.escape(call.name), args=literal(call.args), status=status)

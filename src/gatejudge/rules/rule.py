@@ -1,0 +1,98 @@
+"""What a rule is, and how its finding becomes a check."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+from gatejudge.model.base import dotted
+from gatejudge.model.differences import Difference
+from gatejudge.model.result import Check, CheckStatus, DimensionName
+from gatejudge.model.values import MISSING
+from gatejudge.rules.scene import Scene
+
+_SHOWN = 3
+
+
+class Finding(NamedTuple):
+    """Why a rule does not hold, or can't be checked."""
+
+    message: str
+    call: int | None = None
+    path: str | None = None
+    expected: Any = None
+    actual: Any = None
+    status: CheckStatus = "fail"
+    score: float = 0.0
+    """What a soft rule still earns."""
+
+
+Test = Callable[[Scene], Finding | None]
+"""Returns None if the rule holds."""
+
+
+class Rule(NamedTuple):
+    name: str
+    test: Test
+    dimension: DimensionName = "trajectory"
+    hard: bool = True
+    earns: float | None = 1.0
+    """The score if it holds. None where the next check finishes the same rule, which must score once."""
+
+
+def lacking(what: str) -> Finding:
+    return Finding(f"the trace records no {what}", status="error")
+
+
+def mismatch(scene: Scene, found: Iterable[Difference], whole: str, call: int | None = None) -> Finding:
+    """Describe the first few differences of one value."""
+    shown = list(islice(found, _SHOWN))
+    text = "; ".join(difference.describe(whole, scene.show) for difference in shown)
+    location, expected, actual = shown[0]
+    message = text if call is None else f"{scene.step(call)}: {text}"
+    return Finding(message, call, dotted(location) or None, expected, None if actual is MISSING else actual)
+
+
+def summarised(findings: Iterable[Finding]) -> Finding | None:
+    """Fold the first few findings of a rule into one, which points at the first."""
+    shown = list(islice(findings, _SHOWN + 1))
+    if not shown:
+        return None
+    messages = [
+        *dict.fromkeys(finding.message for finding in shown[:_SHOWN]),
+        *["and more"] * (len(shown) > _SHOWN),
+    ]
+    return shown[0]._replace(message="; ".join(messages))
+
+
+def find(test: Test, scene: Scene) -> Finding | None:
+    """Run a test. If its verdict turns on something that the trace can't tell, the finding is an error."""
+    scene.lenient, scene.doubt, scene.focus = False, None, None
+    finding = test(scene)
+    if finding is not None and scene.doubt is not None:
+        doubt, call = scene.doubt
+        scene.lenient = True
+        place = "" if call is None else f"{scene.step(call)}: "
+        finding = test(scene) or Finding(f"{place}can't be decided: {doubt.reason}", call, status="error")
+    scene.lenient, scene.doubt = False, None
+    return finding
+
+
+def check(rule: Rule, scene: Scene) -> Check:
+    finding = find(rule.test, scene)
+    if finding is None:
+        return Check(
+            name=rule.name, status="pass", hard=rule.hard, dimension=rule.dimension, score=rule.earns
+        )
+    verdict = Check(
+        name=rule.name,
+        status=finding.status,
+        hard=rule.hard,
+        dimension=rule.dimension,
+        score=None if finding.status != "fail" else 0.0 if rule.hard else finding.score,
+        message=finding.message,
+        step=None if finding.call is None else finding.call + 1,
+        path=finding.path,
+        expected=finding.expected,
+        actual=finding.actual,
+    )
+    return verdict if finding.status == "skipped" else scene.redactor.mask_model(verdict)
