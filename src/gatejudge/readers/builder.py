@@ -8,16 +8,18 @@ from gatejudge.files.records import parse_json
 from gatejudge.model.errors import TraceError
 from gatejudge.model.respelling import split_arguments
 from gatejudge.model.trajectory import reads_as_error
-from gatejudge.model.values import MISSING
+from gatejudge.model.values import MISSING, as_text, parse_structure
 from gatejudge.readers.fields import Json, label, moment, usage_of
 from gatejudge.readers.payloads import output_of, without_binary, without_reasoning
 
 # How frameworks word a failure that they don't flag.
-_FAILURE_WORDINGS = (
+FAILURE_WORDINGS = (
     "An error occurred while running the tool",
     "An error occurred while parsing tool arguments",
     "Tool execution was not approved",
 )
+OUTPUT_ACCEPTED = "Final result processed."
+"""pydantic-ai's reply to structured output, which travels as a call although no tool runs."""
 _ANY = object()
 
 
@@ -43,6 +45,8 @@ class Call:
 
     def finish(self, output: Any, failed: bool | None = None) -> None:
         self.answered, self.output, self.failed = True, output_of(output), failed
+        if isinstance(self.output, dict) and isinstance(self.output.get("isError"), bool):
+            self.failed = failed or self.output["isError"]  # MCP's result, passed on whole
 
     def decide(self, approved: bool, note: Any = None) -> None:
         action = "approve" if approved else "deny"
@@ -85,12 +89,9 @@ def arguments_of(arguments: Any) -> tuple[Json, str | None]:
 
 
 def _worded_as_failure(output: Any) -> bool:
-    if isinstance(output, dict):
-        if output.get("isError") is True or output.get("is_error") is True:  # MCP's result, passed on whole
-            return True
-        if output.keys() == {"result"}:  # ADK wraps what is not an object.
-            output = output["result"]
-    return reads_as_error(output) or (isinstance(output, str) and output.startswith(_FAILURE_WORDINGS))
+    if isinstance(output, dict) and output.keys() == {"result"}:  # ADK wraps what is not an object.
+        output = output["result"]
+    return reads_as_error(output) or (isinstance(output, str) and output.startswith(FAILURE_WORDINGS))
 
 
 class Run:
@@ -105,7 +106,9 @@ class Run:
         self.via: list[str] = []
         self.latest: dict[str | None, Call] = {}
         """The last call with each id."""
-        self._instructions: dict[str, None] = {}
+        self.reply_id: str | None = None
+        """The model's last reply, for logs that spread one over several lines."""
+        self.instructions: dict[str, None] = {}
         self._waiting: defaultdict[tuple[object, object], deque[Call]] = defaultdict(deque)
         self._turn = 0
         self._in_turn = False
@@ -117,14 +120,17 @@ class Run:
         if not text.strip():
             return
         if role == "system":
-            self._instructions[text] = None
+            self.instructions[text] = None
         else:
             agent = self.agent if role == "assistant" else None
+            self.fields.pop("answer", None)
             self.events.append({"kind": "message", "role": role, "text": text, "agent": agent})
 
-    @property
-    def instructions(self) -> list[str]:
-        return list(self._instructions)
+    def conclude(self, answer: Any) -> None:
+        """End on an answer that may be data. It stands until something else is said."""
+        answer = parse_structure(answer)
+        self.say("assistant", as_text(answer))
+        self.fields["answer"] = answer
 
     def end_turn(self) -> None:
         self._in_turn = False
@@ -170,7 +176,7 @@ class Run:
         """Add one model call's usage, in any provider's spelling."""
         if usage:
             for key, value in usage_of(usage).items():
-                self.usage[key] = self.usage.get(key, 0) + value
+                self.usage[key] = round(self.usage.get(key, 0) + value, 12)
 
     def started(self, time: Any) -> None:
         if time is not None and self.fields.get("time") is None:
@@ -186,5 +192,5 @@ class Run:
                 events.append(event)
         if not events:
             raise TraceError("the trace holds no message of the user or the agent, and no tool call")
-        instructions = "\n\n".join(self._instructions) or None
+        instructions = "\n\n".join(self.instructions) or None
         return {"events": events, "instructions": instructions, "usage": self.usage or None} | self.fields

@@ -2,27 +2,27 @@
 
 from typing import Any
 
-from gatejudge.readers.builder import Run
-from gatejudge.readers.messages import chat
-from gatejudge.readers.record import with_record
+from gatejudge.readers import atif
+from gatejudge.readers.messages import conversation
+from gatejudge.readers.spans import langfuse, traces
+
+# The formats of a family differ only item by item, and real exports mix them. So they share a reader.
+_SPANS = ("otel", "openinference", "jaeger", "langfuse", "langsmith", "any-agent")
+_MESSAGES = (
+    *("openai-chat", "openai-responses", "anthropic", "gemini", "adk"),
+    *("langchain", "pydantic-ai", "bedrock", "ai-sdk"),
+)
+
+READERS = (
+    (("atif",), atif.detect, atif.read),
+    (("spans", *_SPANS), traces.detect, traces.read),
+    (("messages", *_MESSAGES), conversation.detect, conversation.read),
+)
 
 
 def is_fragment(value: Any) -> bool:
-    return isinstance(value, dict) and chat.matches(value)
-
-
-def _read(value: Any) -> Any:
-    record = dict(value) if isinstance(value, dict) else {"messages": value}
-    run = Run()
-    for message in record.pop("messages" if "messages" in record else "traj"):
-        chat.read(message, run)
-    return with_record(run.build(), record)
-
-
-READERS = [
-    (
-        "openai-chat",
-        lambda v: is_fragment(v[0]) if isinstance(v, list) else "messages" in v or "traj" in v,
-        _read,
-    )
-]
+    """Whether a line is a span or a message. A Langfuse trace with its observations is whole."""
+    export = traces.export_of(value)
+    if export is langfuse:
+        return langfuse.is_observation(value)
+    return export is not None or conversation.is_message(value)

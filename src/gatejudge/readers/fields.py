@@ -3,12 +3,16 @@
 import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
+
+from pydantic.alias_generators import to_camel
 
 from gatejudge.model.values import as_number, parse_structure
 
 Json = dict[str, Any]
 
+_camel = cache(to_camel)
 _INPUT_TOKENS = (
     *("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "request_tokens"),
     *("promptTokenCount", "prompt_token_count", "input"),
@@ -28,6 +32,16 @@ def first(data: Mapping[str, Any], *keys: str) -> Any:
         if (value := data.get(key)) is not None:
             return value
     return None
+
+
+def either(data: Mapping[str, Any], snake_case: str) -> Any:
+    """The value of a key, spelt in snake_case or in camelCase."""
+    return first(data, snake_case, _camel(snake_case))
+
+
+def given(data: Mapping[str, Any], *keys: str) -> Json:
+    """Those of these fields that are there and not null."""
+    return {key: data[key] for key in keys if data.get(key) is not None}
 
 
 def mapping(value: Any) -> Json:

@@ -64,7 +64,7 @@ def _custom() -> dict[str, Reader]:
 def _built_in() -> dict[str, Reader]:
     from gatejudge.readers.built_in import READERS
 
-    return {name: Reader(name, detect, read) for name, detect, read in READERS}
+    return {name: Reader(names[0], detect, read) for names, detect, read in READERS for name in names}
 
 
 def check_format(name: str) -> None:
@@ -92,7 +92,7 @@ def is_fragment(value: Any, format: str | None) -> bool:
         return False
     from gatejudge.readers import built_in
 
-    return built_in.is_fragment(value)
+    return _detected([Reader("", built_in.is_fragment, list)], value) is not None
 
 
 def _read(value: Any, format: str | None) -> Traces:
@@ -114,7 +114,7 @@ def _read_built_in(value: Any, format: str | None) -> Traces:
     items = _items(value)
     if items and (_is_own(items[0]) or (format is None and _detected(_custom().values(), items[0]))):
         return _read_each(items, format)
-    readers = [reader for reader in _built_in().values() if format in (None, reader.name)]
+    readers = dict.fromkeys(reader for name, reader in _built_in().items() if format in (None, name))
     if reader := _detected(readers, value):
         try:
             traces = reader.read(value)

@@ -24,6 +24,7 @@ _FIELDS: dict[str, tuple[Callable[[Any], Any], tuple[str, ...]]] = {
     "usage": (lambda value: usage_of(value) or None, ("usage",)),
     "redacted": (lambda value: value is True or None, ("redacted",)),
 }
+_KEYS = {"metadata", *(key for _, keys in _FIELDS.values() for key in keys)}
 
 
 def with_record(trace: Json, record: Json) -> Json:
@@ -42,6 +43,7 @@ def with_record(trace: Json, record: Json) -> Json:
     count = first(record, "human_interventions", "humanInterventions")
     if count is not None:
         trace["human_interventions"] = count
+    rest = {key: value for key, value in rest.items() if value is not None or key not in _KEYS}
     own = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
     trace["metadata"] = trace.get("metadata", {}) | without_binary(without_reasoning(own | rest))
     return trace

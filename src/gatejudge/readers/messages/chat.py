@@ -1,8 +1,24 @@
 """Messages with a role: OpenAI chat, its close variants, and the envelope of most other providers."""
 
-from gatejudge.readers.builder import Run
-from gatejudge.readers.fields import Json, first, listed
-from gatejudge.readers.payloads import joined, text_of
+from typing import Any
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.values import MISSING, as_text, parse_structure
+from gatejudge.readers.builder import Call, Run
+from gatejudge.readers.fields import Json, first, given, label, listed, mapping
+from gatejudge.readers.messages import gemini, parts
+
+_ROLES = {
+    **dict.fromkeys(("user", "human", "customer"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "agent", "bot", "chatbot"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "ipython", "tool_result", "toolresult"), "tool"),
+}
+_CALL_KEYS = (
+    *("tool_calls", "toolCalls", "invalid_tool_calls", "function_calls", "tool_uses", "toolInvocations"),
+    *("function_call", "functionCall", "tool_call"),
+)
+_RESULT_IDS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id", "id")
 
 
 def matches(item: Json) -> bool:
@@ -10,18 +26,106 @@ def matches(item: Json) -> bool:
 
 
 def read(message: Json, run: Run) -> None:
-    role = message["role"]
+    role = _ROLES.get(message["role"].lower())
+    content = first(message, "content", "parts", "text")
+    if role is None:
+        raise TraceError(f'unknown role "{message["role"][:40]}"')
     if role == "tool":
-        run.result(
-            first(message, "tool_call_id", "id"),
-            message.get("content"),
-            message.get("name"),
-            bool(message["error"]) if "error" in message else None,
-        )
+        _read_result(message, content, run)
         return
-    run.end_turn()
-    run.say(role, joined([text_of(p) or "" for p in listed(message.get("content"))]))
-    for call in listed(message.get("tool_calls")):
-        f = call.get("function")
-        inner = f if isinstance(f, dict) else call
-        run.call(inner.get("name") or f, first(inner, "arguments", "args"), call.get("id"))
+    if role == "assistant":
+        run.agent = label(first(message, "agent", "sender", "name"))
+        run.end_turn()
+        run.spend(mapping(message.get("usage")) | given(message, "cost"))
+    run.started(message.get("timestamp"))
+    before = len(run.events)
+    parts.read(_content(message, content), role, run)
+    # Calls in a user's message are the user's own, as in tau2.
+    if role == "assistant":
+        _read_calls(message, run, [event for event in run.events[before:] if isinstance(event, Call)])
+
+
+def _content(message: Json, content: Any) -> list[Any]:
+    if isinstance(content, dict) and "type" not in content:
+        content = content.get("parts") or content.get("text") or as_text(content)
+    spoken = mapping(message.get("audio")).get("transcript")
+    return listed(content or message.get("parts") or message.get("refusal") or spoken or None)
+
+
+def _read_calls(message: Json, run: Run, in_content: list[Call]) -> None:
+    """LangChain and litellm list a call twice: in the provider's own blocks, and in `tool_calls`."""
+    extra = mapping(message.get("additional_kwargs"))
+    parts.read(listed(extra.get("tool_outputs")), "assistant", run)
+    for entry in _entries(message) or _entries(extra):
+        name, arguments, id = _call(entry)
+        twin = next((call for call in in_content if call.name == name and call.id in (id, None)), None)
+        if twin:
+            in_content.remove(twin)
+            twin.arguments = arguments
+            continue
+        call = run.call(name, arguments, id)
+        if entry.get("type") == "invalid_tool_call" or entry.get("error"):
+            call.failed = True
+        if (output := first(entry, "result", "output")) is not None:
+            call.finish(output, call.failed)
+
+
+def _entries(message: Json) -> list[Json]:
+    entries: list[Json] = []
+    for key in _CALL_KEYS:
+        # The singular keys are older spellings, which some clients fill in beside the list.
+        if (value := message.get(key)) and not (entries and key.endswith("all")):
+            entries += map(parse_structure, listed(parse_structure(value)))
+    return entries
+
+
+def _call(entry: Json) -> tuple[Any, Any, str | None]:
+    inner = first(entry, "function", "custom")
+    body = inner if isinstance(inner, dict) else entry
+    name = first(body, *parts.NAME_KEYS) or (inner if isinstance(inner, str) else entry.get("name"))
+    arguments = parts.arguments_in(body)
+    if isinstance(entry.get("custom"), dict):
+        arguments = {"input": body.get("input")}
+    return name, arguments, label(first(entry, *_RESULT_IDS))
+
+
+def _read_result(message: Json, content: Any, run: Run) -> None:
+    if message.get("requestor") == "user":
+        return
+    if "tool_messages" in message:
+        for each in message["tool_messages"]:
+            read(each, run)
+        return
+    if isinstance(content, list) and any(map(_is_result_part, content)):
+        parts.read(content, "tool", run)
+        return
+    request = mapping(message.get("tool_call"))
+    name = first(message, "name", "tool_name", "toolName", "function") or request.get("function")
+    failed, error = _failure(message), message.get("error")
+    if content is None:
+        content = first(message, "output", "result")
+    if failed and not content and not isinstance(error, bool):
+        content = error
+    call = run.result(first(message, *_RESULT_IDS), content, name, failed)
+    if call.arguments is MISSING:
+        call.arguments = parts.arguments_in(request)
+
+
+def _is_result_part(part: Any) -> bool:
+    if not isinstance(part, dict):
+        return False
+    kind = str(part.get("type"))
+    typed = kind.startswith(("tool-", "tool_")) and kind.endswith(("result", "response"))
+    return typed or "toolResult" in part or gemini.result_in(part) is not None
+
+
+def _failure(message: Json) -> bool | None:
+    flags = [
+        bool(message[key]) for key in ("error", "is_error", "isError", "tool_call_error") if key in message
+    ]
+    status = str(message.get("status")).lower()
+    if status in ("error", "failed", "success", "ok"):
+        flags.append(status in ("error", "failed"))
+    if isinstance(message.get("success"), bool):
+        flags.append(not message["success"])
+    return any(flags) if flags else None

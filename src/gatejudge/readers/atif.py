@@ -1,0 +1,80 @@
+"""ATIF, the Agent Trajectory Interchange Format."""
+
+from typing import Any
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.values import MISSING
+from gatejudge.readers.builder import Call, Run
+from gatejudge.readers.fields import Json, first, given, label, listed, mapping, usage_of
+from gatejudge.readers.messages import parts
+from gatejudge.readers.record import with_record
+
+_ROLES = {"system": "system", "user": "user", "agent": "assistant"}
+_READ = ("steps", "subagent_trajectories", "final_metrics", "agent")
+
+
+def detect(value: Any) -> bool:
+    return isinstance(value, dict) and str(value.get("schema_version")).upper().startswith("ATIF")
+
+
+def read(document: Json) -> Json:
+    run = Run()
+    _read_agent(document, [], run)
+    totals = mapping(document.get("final_metrics"))
+    run.usage = usage_of({key.removeprefix("total_"): value for key, value in totals.items()}) | run.usage
+    run.fields["id"] = label(_id(document))
+    record = {key: value for key, value in document.items() if key not in _READ}
+    agent = given(mapping(document.get("agent")), "name", "version", "model_name")
+    return with_record(run.build(), record | {"agent": agent})
+
+
+def _read_agent(document: Json, via: list[str], run: Run) -> None:
+    unread = {_id(each): each for each in listed(document.get("subagent_trajectories"))}
+    embedded = set(unread)
+    for step in document["steps"]:
+        if via and step.get("is_copied_context"):
+            continue
+        run.agent, run.via = _name(document), via
+        for call, reference in _read_step(step, run):
+            if _id(reference) not in embedded:
+                raise TraceError(
+                    f"step {step.get('step_id')} hands work to a sub-agent whose calls are not in this file; "
+                    'embed its trajectory under "subagent_trajectories"'
+                )
+            if inner := unread.pop(_id(reference), None):
+                _read_agent(inner, [*via, call.name if call else _name(inner) or "sub-agent"], run)
+    for inner in unread.values():
+        _read_agent(inner, [*via, _name(inner) or "sub-agent"], run)
+
+
+def _id(document: Json) -> Any:
+    return first(document, "trajectory_id", "session_id")
+
+
+def _name(document: Json) -> str | None:
+    return label(mapping(document.get("agent")).get("name"))
+
+
+def _read_step(step: Json, run: Run) -> list[tuple[Call | None, Json]]:
+    """Return the references to sub-agents that the agent started in this step."""
+    run.end_turn()
+    run.started(step.get("timestamp"))
+    run.spend(step.get("metrics"))
+    if not run.via:
+        parts.read(listed(step.get("message")), _ROLES[step["source"]], run)
+    calls = [
+        run.call(call.get("function_name"), call.get("arguments", MISSING), call.get("tool_call_id"))
+        for call in listed(step.get("tool_calls"))
+    ]
+    references = []
+    for result in listed(mapping(step.get("observation")).get("results")):
+        # A result that names no call is the environment's reply to the step as a whole.
+        call = next((call for call in calls if not call.answered), None)
+        failed = mapping(result.get("extra")).get("is_error")
+        if result.get("source_call_id"):
+            call = run.result(result["source_call_id"], result.get("content"), failed=failed)
+        elif call:
+            call.finish(result.get("content"), failed)
+        if step["source"] == "agent":  # The system's own helpers, such as a summariser, are not the agent's.
+            references += [(call, each) for each in listed(result.get("subagent_trajectory_ref"))]
+    return references

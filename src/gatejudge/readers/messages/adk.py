@@ -1,0 +1,33 @@
+"""The events of a Google ADK session, and the replies of Gemini that they extend."""
+
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json, either, label, listed
+from gatejudge.readers.messages import gemini, parts
+
+
+def matches(item: Json) -> bool:
+    content = item.get("content")
+    if "role" in item or "type" in item:
+        return False
+    has_parts = isinstance(content, dict) and "parts" in content
+    return has_parts or ("author" in item and ("actions" in item or bool(either(item, "invocation_id"))))
+
+
+def read(event: Json, run: Run) -> None:
+    if event.get("partial"):  # A streamed piece: the whole follows in an event of its own.
+        return
+    content, author = event.get("content") or {}, label(event.get("author"))
+    is_user = (author or content.get("role")) == "user"
+    run.agent = None if is_user else author
+    run.started(event.get("timestamp"))
+    run.spend(either(event, "usage_metadata"))
+    gemini.read_grounding(event, run)
+    run.end_turn()
+    parts.read(listed(content.get("parts")), "user" if is_user else "assistant", run)
+
+
+def session_fields(record: Json) -> Json:
+    """A session's `state` is the state at its end."""
+    if either(record, "app_name") is None or "state" not in record:
+        return record
+    return {"final_state" if key == "state" else key: value for key, value in record.items()}

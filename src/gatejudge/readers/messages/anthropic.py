@@ -1,0 +1,33 @@
+"""Anthropic's content blocks: the client's tools, the server's, and MCP."""
+
+from gatejudge.model.values import MISSING
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json, given
+
+
+def read_part(block: Json, run: Run) -> bool:
+    kind = str(block.get("type"))
+    if kind.endswith("tool_use") and "name" in block:
+        call = run.call(block["name"], block.get("input", MISSING), block.get("id"))
+        call.metadata = given(block, "server_name")
+    elif kind.endswith("tool_result") and "tool_use_id" in block:
+        content = block.get("content")
+        run.result(block["tool_use_id"], _without_ciphertext(content), failed=_failed(block, content))
+    else:
+        return False
+    return True
+
+
+def _failed(block: Json, content: object) -> bool:
+    """A server tool reports a failure in its content: as an error block, or as an exit code."""
+    if block["type"] != "tool_result" and isinstance(content, dict):
+        return str(content.get("type")).endswith("_error") or bool(content.get("return_code"))
+    return bool(block.get("is_error"))
+
+
+def _without_ciphertext(content: object) -> object:
+    if isinstance(content, list):
+        return [_without_ciphertext(item) for item in content]
+    if isinstance(content, dict):
+        return {key: value for key, value in content.items() if key != "encrypted_content"}
+    return content

@@ -1,0 +1,16 @@
+"""The content blocks of Bedrock's Converse API, which Strands agents keep too."""
+
+from gatejudge.model.values import MISSING
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json
+
+
+def read_part(block: Json, run: Run) -> bool:
+    if use := block.get("toolUse"):
+        run.call(use.get("name"), use.get("input", MISSING), use.get("toolUseId"))
+    elif result := block.get("toolResult"):
+        failed = result["status"] == "error" if result.get("status") else None
+        run.result(result.get("toolUseId"), result.get("content"), failed=failed)
+    else:
+        return False
+    return True

@@ -1,0 +1,73 @@
+"""Gemini's parts, in camelCase or snake_case, and the server-side tools that stand beside them."""
+
+from typing import Any
+
+from gatejudge.model.values import MISSING
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json, either, listed, mapping
+
+_CONFIRMATION = "adk_request_confirmation"
+
+
+def result_in(part: Json) -> Any:
+    return either(part, "function_response")
+
+
+def read_part(part: Json, run: Run) -> bool:
+    if "type" in part:
+        return False
+    if call := either(part, "function_call"):
+        _read_call(call, run)
+    elif result := result_in(part):
+        _read_result(result, run)
+    elif code := either(part, "executable_code"):
+        run.call("code_execution", {key: code.get(key) for key in ("language", "code")})
+    elif outcome := either(part, "code_execution_result"):
+        run.result(None, outcome.get("output"), "code_execution", outcome.get("outcome") != "OUTCOME_OK")
+    elif (call := either(part, "tool_call")) and either(call, "tool_type"):
+        run.call(either(call, "tool_type").lower(), call.get("args"), call.get("id"))
+    elif (result := either(part, "tool_response")) and either(result, "tool_type"):
+        run.result(result.get("id"), result.get("response"), either(result, "tool_type").lower())
+    else:
+        return False
+    return True
+
+
+def _read_call(call: Json, run: Run) -> None:
+    if call.get("name") != _CONFIRMATION:
+        run.call(call.get("name"), call.get("args"), call.get("id"))
+        return
+    # ADK asks a person by way of a call of its own, which is not the agent's.
+    held = either(call["args"], "original_function_call")
+    original = run.latest.get(held.get("id")) or run.call(held.get("name"), held.get("args"), held.get("id"))
+    run.latest[call.get("id")] = original
+
+
+def _read_result(result: Json, run: Run) -> None:
+    id, name, response = result.get("id"), result.get("name"), result.get("response")
+    earlier = run.latest.get(id) if id else None
+    if name == _CONFIRMATION:
+        answer = mapping(mapping(response).get("response")) or mapping(response)
+        run.latest[id].decide(answer.get("confirmed") is True)
+    elif earlier and earlier.name == name and not run.waiting(id, name):
+        earlier.finish(response)  # A long-running or confirmed tool answers again.
+    else:
+        run.result(id, response, name)
+
+
+def read_grounding(reply: Json, run: Run) -> None:
+    """Search, retrieval and URL context leave no part: only the reply's metadata shows that they ran."""
+    grounding = mapping(either(reply, "grounding_metadata"))
+    sources = either(grounding, "grounding_chunks")
+    searches, lookups = either(grounding, "web_search_queries"), either(grounding, "retrieval_queries")
+    pages = listed(either(mapping(either(reply, "url_context_metadata")), "url_metadata"))
+    calls: list[tuple[str, Any, Any]] = []
+    if searches:
+        calls.append(("google_search", {"queries": searches}, sources))
+    if lookups or any(either(source, "retrieved_context") for source in listed(sources)):
+        calls.append(("retrieval", {"queries": lookups} if lookups else MISSING, sources))
+    if pages:
+        calls.append(("url_context", {"urls": [either(page, "retrieved_url") for page in pages]}, pages))
+    for name, arguments, output in calls:
+        run.end_turn()
+        run.call(name, arguments).finish(output, False)

@@ -1,0 +1,42 @@
+"""LangChain and LangGraph messages: as `messages_to_dict`, `dumpd` or `model_dump` write them."""
+
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json, first, mapping
+from gatejudge.readers.messages import chat, gemini
+
+_TYPES = ("human", "ai", "system", "tool", "function", "chat", "remove")
+
+
+def fields_of(item: Json) -> Json | None:
+    """The message's own fields, with its plain `type`; None if it is no LangChain message."""
+    if item.get("type") == "constructor" and isinstance(item.get("id"), list) and item["id"]:
+        kind, fields = item["id"][-1], item.get("kwargs")
+    else:
+        kind, fields = item.get("type"), item.get("data", item)
+    kind = str(kind).lower().removesuffix("chunk").removesuffix("message")
+    if kind in _TYPES and isinstance(fields, dict) and ("content" in fields or "tool_calls" in fields):
+        return fields | {"type": kind}
+    return None
+
+
+def matches(item: Json) -> bool:
+    return fields_of(item) is not None
+
+
+def read(item: Json, run: Run) -> None:
+    message = fields_of(item) or {}
+    if message["type"] == "remove":
+        return
+    reply = mapping(message.get("response_metadata"))
+    usage = message.get("usage_metadata") or first(reply, "token_usage", "usage", "tokenUsage")
+    if message["type"] == "tool":  # Its `id` is the message's, not the call's.
+        message.pop("id", None)
+    gemini.read_grounding(reply, run)
+    role = message["role"] if message["type"] == "chat" else message["type"]
+    chat.read(message | {"role": role, "usage": usage}, run)
+
+
+def is_graph_state(messages: list[object]) -> bool:
+    """Whether these are message objects, as in the state that a graph returns, and not a log of them."""
+    last = messages[-1]
+    return isinstance(last, dict) and "additional_kwargs" in last and last.get("type") in _TYPES

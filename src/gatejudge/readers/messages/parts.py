@@ -1,0 +1,91 @@
+"""The parts of a message. Wrappers pass a provider's parts on as they are, so any may stand anywhere."""
+
+import re
+from typing import Any
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.values import MISSING, as_text
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json, first
+from gatejudge.readers.messages import ai_sdk, anthropic, bedrock, gemini, openai_responses
+from gatejudge.readers.payloads import is_reasoning, joined, text_of
+
+NAME_KEYS = ("name", "tool_name", "toolName", "tool.name", "function_name", "tool")
+_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "kwargs", "tool_input", "tool.args")
+_ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id")
+_PROVIDERS = (anthropic, ai_sdk, openai_responses, gemini, bedrock)
+# Tools that were on offer, not called.
+_DEFINITIONS = (
+    *("mcp_list_tools", "mcp_tool_listing", "additional_tools"),
+    *("tool_addition", "tool_removal", "tool_reference", "tool_definition"),
+)
+_CALL_LIKE = re.compile(r"(?i)call|tool|function|exec|invo[ck]|action|command|search|mcp|shell")
+_RESULT_LIKE = re.compile(r"(?i)(result|response|output|return)$")
+
+
+def read(content: list[Any], role: str, run: Run) -> None:
+    """Neighbouring texts make one message."""
+    texts: list[str] = []
+    for part in content:
+        if isinstance(part, dict) and part.get("type") == "non_standard":  # LangChain's wrapper
+            part = part["value"]
+        if not isinstance(part, dict):
+            texts.append("" if part is None else as_text(part))
+        elif is_reasoning(part):
+            continue
+        elif (text := text_of(part)) is not None and (text or "type" in part):
+            texts.append(text)
+        else:
+            _say(texts, role, run)
+            read_action(part, run)
+    _say(texts, role, run)
+
+
+def _say(texts: list[str], role: str, run: Run) -> None:
+    if texts and role != "tool":
+        run.say(role, joined(texts))
+    texts.clear()
+
+
+def arguments_in(call: Json) -> Any:
+    """Null stands for no arguments; a call with no such key has not recorded them."""
+    return first(call, *_ARGUMENT_KEYS) if not call.keys().isdisjoint(_ARGUMENT_KEYS) else MISSING
+
+
+def read_action(part: Json, run: Run) -> None:
+    """Read a part that is not text. One of an unknown type is skipped only if it can't be a call."""
+    kind = str(first(part, "type", "part_kind") or "")
+    if kind in _DEFINITIONS or any(provider.read_part(part, run) for provider in _PROVIDERS):
+        return
+    # OpenTelemetry's server-side calls, and OpenAI's, keep the details one level down.
+    inner = first(part, kind, "function")
+    body = part | inner if isinstance(inner, dict) else part
+    name, id = first(body, *NAME_KEYS), first(part, *_ID_KEYS, "id")
+    if _is_definition(body) or not _may_be_call(kind, body):
+        return
+    if _RESULT_LIKE.search(kind):
+        output = first(part, "response", "result", "output", "content", kind)
+        failed = part["status"] == "error" if "status" in part else part.get("is_error")
+        run.result(id, output, name, failed)
+    elif isinstance(name, str):
+        call = run.call(name, inner if kind == "server_tool_call" and inner else arguments_in(body), id)
+        call.failed = kind == "invalid_tool_call" or None
+    else:
+        what = f'of the unknown type "{kind[:40]}"' if kind else f"with the keys {', '.join(part)[:80]}"
+        raise TraceError(f"an item {what} may be a tool call, but names no tool")
+
+
+def _is_definition(body: Json) -> bool:
+    schema = first(body, "input_schema", "parameters")
+    is_schema = isinstance(schema, dict) and schema.get("type") == "object" and "properties" in schema
+    return is_schema and body.keys().isdisjoint(("arguments", "args", *_ID_KEYS))
+
+
+def _may_be_call(kind: str, body: Json) -> bool:
+    if kind == "search_result":  # Anthropic's block for a document that the user supplies
+        return False
+    keys = [key for key, value in body.items() if value is not None]
+    has_arguments = first(body, *NAME_KEYS) is not None and arguments_in(body) is not MISSING
+    return (
+        has_arguments or first(body, *_ID_KEYS) is not None or bool(_CALL_LIKE.search(kind or " ".join(keys)))
+    )

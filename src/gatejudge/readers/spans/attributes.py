@@ -1,0 +1,163 @@
+"""What a span is and what it holds, under the attribute names of each instrumentation."""
+
+import re
+from typing import Any
+
+from gatejudge.model.values import MISSING, parse_structure
+from gatejudge.readers.builder import FAILURE_WORDINGS, Call, arguments_of
+from gatejudge.readers.fields import Json, amount, first, label, mapping, usage_of
+from gatejudge.readers.messages import langchain
+from gatejudge.readers.spans import genai
+from gatejudge.readers.spans.span import Kind, Span
+
+_KIND_KEYS = (
+    *("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "llm.request.type"),
+    *("langfuse.observation.type", "langsmith.span.kind", "mlflow.spanType", "mcp.method.name"),
+)
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("chat", "text_completion", "generate_content", "call_llm", "completion"), "model"),
+    **dict.fromkeys(("llm", "generation", "chat_model"), "model"),
+    **dict.fromkeys(("execute_tool", "tool", "tools/call"), "tool"),
+    **dict.fromkeys(("invoke_agent", "agent"), "agent"),
+    **dict.fromkeys(("embeddings", "embedding", "create_agent", "agent_handoff"), "other"),
+}
+_MODEL_MARKS = (
+    *("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt", "gen_ai.prompt.0.content"),
+    *("gen_ai.request.model", "gcp.vertex.agent.llm_request", "ai.prompt.messages"),
+)
+_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+_CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id", "tool_call_id")
+_ADK_ARGUMENTS, _ADK_RESPONSE = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
+_ARGUMENTS = (
+    *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gen_ai.tool.arguments", "gen_ai.tool.input"),
+    *("tool_arguments", "ai.toolCall.args", _ADK_ARGUMENTS),
+)
+_RESULTS = (
+    *("gen_ai.tool.call.result", "gen_ai.tool.output", "gen_ai.output", "tool_response"),
+    *("ai.toolCall.result", _ADK_RESPONSE),
+)
+_INPUTS = ("input.value", "traceloop.entity.input", "langfuse.observation.input", "mlflow.spanInputs")
+_OUTPUTS = ("output.value", "traceloop.entity.output", "langfuse.observation.output", "mlflow.spanOutputs")
+_NAME_DECORATION = re.compile(
+    r"^(execute_tool|invoke_agent|agent_run|tools/call|running tool:) |\.(tool|agent)$"
+)
+
+
+def describe(span: Span) -> None:
+    """Fill in the kind, input, output and usage that the export itself does not state."""
+    span.metadata = span.metadata | mapping(span.get("metadata"))
+    if span.kind == "other":
+        span.kind = _kind(span)
+    if span.kind == "agent" and span.metadata.get("langgraph_node") == span.name:
+        span.kind = "other"  # A graph's node that is merely named "agent"
+    if span.kind == "tool" and span.name.endswith(("(merged)", "(merged tools)")):
+        span.kind = "other"  # ADK's summary of parallel calls
+    if span.input is MISSING:
+        span.input = span.get(*_INPUTS, default=MISSING)
+    if span.output is MISSING:
+        span.output = span.get(*_OUTPUTS, "final_result", default=MISSING)
+    is_embedding = any(str(span.get(key)).lower().startswith("embedding") for key in _KIND_KEYS)
+    span.usage = {} if is_embedding else span.usage | _usage(span)
+
+
+def _kind(span: Span) -> Kind:
+    stated = [str(value).strip('"').lower() for key in _KIND_KEYS if (value := span.get(key))]
+    for name in stated:
+        if name in _KINDS:
+            return _KINDS[name]
+    if span.get(*_TOOL_NAMES) or span.name.startswith("execute_tool "):
+        return "tool"
+    has_messages = any(name == "gen_ai.choice" for name, _ in span.events)
+    if has_messages or (not stated and span.get(*_MODEL_MARKS)):
+        return "model"
+    return "agent" if not stated and span.get("agent_name") else "other"
+
+
+def _usage(span: Span) -> dict[str, float]:
+    def tokens(new: str, old: str) -> Any:
+        names = (f"gen_ai.usage.{new}_tokens", f"gen_ai.usage.{old}_tokens", f"llm.token_count.{old}")
+        return span.get(*names, f"gen_ai.aggregated_usage.{new}_tokens", f"ai.usage.{old}Tokens")
+
+    sides = [amount(span.get(f"gen_ai.usage.{side}_cost")) for side in ("input", "output")]
+    cost = span.get("operation.cost", "gen_ai.usage.cost", "llm.cost.total")
+    if cost is None and any(sides):
+        cost = sum(filter(None, sides))
+    return usage_of(
+        {"input": tokens("input", "prompt"), "output": tokens("output", "completion"), "cost": cost}
+    )
+
+
+def agent_name(span: Span) -> str:
+    name = label(span.get("gen_ai.agent.name", "agent.name", "agent_name", "graph.node.id"))
+    return name or _NAME_DECORATION.sub("", span.name).strip("[]")
+
+
+def tool_name(span: Span) -> str:
+    return label(span.get(*_TOOL_NAMES, "traceloop.entity.name")) or _NAME_DECORATION.sub("", span.name)
+
+
+def tool_message(span: Span) -> Json | None:
+    """LangChain's tools return a whole message around their result."""
+    output = mapping(span.output)
+    message = langchain.fields_of(mapping(output.get("output")) or output)
+    return message if message and message["type"] == "tool" else None
+
+
+def execution(span: Span) -> Call:
+    """The call that a tool's span records."""
+    message = tool_message(span) or {}
+    id = span.get(*_CALL_IDS) or message.get("tool_call_id") or first(span.metadata, "lc_tool_call_id")
+    arguments = span.get(*_ARGUMENTS, default=genai.tool_content(span, "input") or span.input)
+    output = span.get(*_RESULTS, default=genai.tool_content(span, "output") or span.output)
+    if span.get(_ADK_ARGUMENTS) in ("{}", {}) and span.get(_ADK_RESPONSE) in ("{}", {}):
+        arguments = output = MISSING  # ADK writes these when told not to record content.
+    call = Call(tool_name(span), _named(span, parse_structure(arguments)), label(id))
+    output = message.get("content", None if output is MISSING else output)
+    failed = _failed(span, message, output)
+    if failed and output is None:
+        exception = next((fields for name, fields in span.events if name == "exception"), {})
+        output = (
+            exception.get("exception.message")
+            or (span.error or "").partition("Traceback (")[0].strip()
+            or None
+        )
+    if span.end is not None or output is not None or failed is not None:
+        call.finish(output, failed)
+    if span.start is not None and span.end is not None:
+        call.seconds = round(max(span.end - span.start, 0), 6)
+    return call
+
+
+def _failed(span: Span, message: Json, output: Any) -> bool | None:
+    raised = span.failed is None and any(name == "exception" for name, _ in span.events)
+    statuses = (message.get("status"), span.get("gen_ai.tool.status", "tool.status"))
+    if span.failed or raised or span.get("error.type") or "error" in statuses:
+        return True
+    # These frameworks catch a tool's failure before its span can see it.
+    if span.get(_ADK_RESPONSE) or (isinstance(output, str) and output.startswith(FAILURE_WORDINGS)):
+        return None
+    return False if "success" in statuses else span.failed
+
+
+def _named(span: Span, arguments: Any) -> Any:
+    """Undo a decorator's `{"args": […], "kwargs": {…}}`. Positional values take their declared names."""
+    if not isinstance(arguments, dict):
+        return arguments
+    if "input_str" in arguments and "tags" in arguments:  # OpenLLMetry's record of a LangChain tool
+        return arguments.get("inputs") or parse_structure(arguments["input_str"])
+    if not (isinstance(arguments.get("args"), list) and isinstance(arguments.get("kwargs"), dict)):
+        return arguments
+    declared = mapping(span.get("tool.parameters"))
+    names = list(mapping(declared.get("properties")) or declared)
+    if len(arguments["args"]) > len(names):
+        return [*arguments["args"], *arguments["kwargs"].values()]
+    return dict(zip(names, arguments["args"], strict=False)) | arguments["kwargs"]
+
+
+def fits(executed: Any, requested: Any) -> bool:
+    """Whether a span's arguments, which may be bare values, are those of a request."""
+    wanted = {} if requested is MISSING else arguments_of(requested)[0]
+    if isinstance(executed, dict):
+        return all(executed.get(key) == value for key, value in wanted.items())
+    values = list(wanted.values())
+    return executed == values or executed in values or executed in map(str, values)

@@ -1,0 +1,140 @@
+"""What a model's span says that the model was sent, and what it replied."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.values import MISSING, as_text, parse_structure
+from gatejudge.readers.builder import Call, Run
+from gatejudge.readers.fields import first, label, listed, mapping
+from gatejudge.readers.messages import conversation
+from gatejudge.readers.spans import genai, openinference
+from gatejudge.readers.spans.span import Span
+
+# Some instrumentations print an SDK's object in place of its content.
+_PRINTED_OBJECT = re.compile(r"Response[A-Z]\w+\(")
+
+
+class Excerpt(Run):
+    """A piece of a conversation. A result in it may answer a call that was made outside it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.strays: set[Call] = set()
+        """Such results, each as a call that has no arguments and may have no name."""
+        self.is_bare_text = False
+
+    def unrequested(self, id: Any, name: Any) -> Call:
+        call = Call(label(name) or "", MISSING, label(id))
+        self.events.append(call)
+        self.strays.add(call)
+        return call
+
+    def say(self, role: str, text: str) -> None:
+        if not (role == "assistant" and _PRINTED_OBJECT.match(text)):
+            super().say(role, text)
+
+    @property
+    def calls(self) -> list[Call]:
+        return [event for event in self.events if isinstance(event, Call)]
+
+
+def prompt(spans: list[Span]) -> Excerpt:
+    """The fullest record of the messages sent, among the spans of one model call."""
+    excerpts = []
+    for span in spans:
+        whole = [span.get("gcp.vertex.agent.llm_request", "ai.prompt.messages"), span.input]
+        for payload in (*genai.payloads(span, "input"), openinference.messages(span, "input"), *whole):
+            if payload and payload is not MISSING:
+                excerpts.append(_history(span, parse_structure(payload)))
+    return _fullest(excerpts)
+
+
+def reply(spans: list[Span]) -> Excerpt:
+    """The fullest record of the reply. The provider's own often has server-side calls that others lack."""
+    excerpts = []
+    for span in spans:
+        stated = [
+            *genai.payloads(span, "output"),
+            openinference.messages(span, "output"),
+            _ai_sdk_reply(span),
+        ]
+        whole = [span.get("gcp.vertex.agent.llm_response"), _any_agent_reply(span)]
+        for payload in (*stated, *whole, span.output if span.kind == "model" else None):
+            if payload and payload is not MISSING:
+                excerpts.append(_reply(parse_structure(payload)))
+    return _fullest(excerpts)
+
+
+def _fullest(excerpts: list[Excerpt]) -> Excerpt:
+    def worth(excerpt: Excerpt) -> tuple[int, bool]:
+        return len(excerpt.calls) - len(excerpt.strays), not excerpt.is_bare_text
+
+    best = max((each for each in excerpts if each.events), key=worth, default=Excerpt())
+    if not best.instructions:
+        best.instructions = next((each.instructions for each in excerpts if each.instructions), {})
+    best.usage = next((each.usage for each in excerpts if each.usage), {})
+    return best
+
+
+def _history(span: Span, payload: Any) -> Excerpt:
+    excerpt, request = Excerpt(), mapping(payload)
+    system = parse_structure(span.get("gen_ai.system_instructions")) or first(
+        request, "system", "instructions"
+    )
+    items = first(request, "messages", "contents", "input") if request else payload
+    if isinstance(items, str):
+        excerpt.is_bare_text = True
+        items = [] if items.lstrip().startswith(("[{", '{"')) else [{"role": "user", "content": items}]
+    items = listed(items)
+    if len(items) == 1 and isinstance(items[0], list) and not conversation.is_message(items[0]):
+        items = items[0]  # LangChain's batch of one
+    system = system or mapping(request.get("config")).get("system_instruction")
+    for item in [{"role": "system", "content": system}, *items]:
+        # History only adds to the spans of the calls themselves, so an odd item in it loses none of them.
+        with suppress(TraceError, LookupError):
+            if not _is_definition(item):
+                conversation.read_item(item, excerpt)
+    return excerpt
+
+
+def _is_definition(item: Any) -> bool:
+    """Langfuse lists the tools on offer as messages with the role `tool`."""
+    item = mapping(item)
+    if item.get("role") != "tool" or "tool_call_id" in item:
+        return False
+    return not mapping(item.get("content")).keys().isdisjoint(("function", "input_schema", "parameters"))
+
+
+def _reply(payload: Any) -> Excerpt:
+    excerpt = Excerpt()
+    items = listed(payload)
+    if any(conversation.is_message(item) or conversation.is_reply(item) for item in items):
+        conversation.read_items(items, excerpt)
+    elif mapping(payload).get("tool_calls") or all("type" in mapping(item) for item in items):
+        message = mapping(payload) if "tool_calls" in mapping(payload) else {"content": items}
+        conversation.read_item(message | {"role": "assistant"}, excerpt)
+    elif isinstance(payload, str) and not payload.lstrip().startswith(("[{", '{"')):  # Else it was cut off.
+        excerpt.is_bare_text = True
+        excerpt.say("assistant", payload)
+    return excerpt
+
+
+def _any_agent_reply(span: Span) -> Any:
+    output = parse_structure(span.get("gen_ai.output"))
+    if isinstance(output, list) and output and all("tool.name" in mapping(each) for each in output):
+        return {"role": "assistant", "tool_calls": output}
+    return None if output is None else {"role": "assistant", "content": as_text(output)}
+
+
+def _ai_sdk_reply(span: Span) -> Any:
+    text, calls = span.get("ai.response.text"), span.get("ai.response.toolCalls")
+    return {"role": "assistant", "content": text, "tool_calls": calls} if text or calls else None
+
+
+def asked_for_tools(span: Span) -> bool:
+    """Whether the model ended on a call, by what is left if its reply was hidden or cut off."""
+    keys = ("gen_ai.response.finish_reasons", "llm.finish_reason", "gen_ai.completion.0.finish_reason")
+    cut = parse_structure(span.get("gen_ai.output.messages"))
+    return "tool" in str(span.get(*keys)) or (isinstance(cut, str) and '"tool_call' in cut)

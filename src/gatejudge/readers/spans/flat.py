@@ -1,0 +1,69 @@
+"""Spans as plain objects: the OpenTelemetry SDKs' own, any-agent's, Phoenix's, and the like."""
+
+from typing import Any
+
+from gatejudge.readers.fields import Json, either, epoch_seconds, first, label, listed, mapping
+from gatejudge.readers.spans.otlp import attributes
+from gatejudge.readers.spans.span import Span, failed_by, hex_id
+
+_NAMESPACES = ("llm", "tool", "input", "output", "openinference", "gen_ai", "agent", "session")
+_CONTENT = ("value", "arguments", "args", "result", "parameters")
+
+
+def _context(span: Json, key: str) -> Any:
+    inner = mapping(first(span, "context", "spanContext", "_spanContext"))
+    return either(inner, key) or either(span, key) or span.get(f"context.{key}")
+
+
+def matches(value: Json) -> bool:
+    has_id = _context(value, "span_id") or (_context(value, "trace_id") and "id" in value and "name" in value)
+    return bool(has_id) and any(key.startswith("attributes") for key in value)
+
+
+def spans(records: list[Json]) -> list[Span]:
+    return [_span(record) for record in records]
+
+
+def _span(span: Json) -> Span:
+    status = mapping(span.get("status")) or {"code": span.get("status") or span.get("status_code")}
+    parent = either(mapping(first(span, "parent", "parentSpanContext")), "span_id")
+    start, end = _time(span, "start_time"), _time(span, "end_time")
+    if start is None and (start := epoch_seconds(span.get("timestamp"))):  # JavaScript's console exporter
+        end = start + span.get("duration", 0) / 1e6
+    events = listed(first(span, "events", "span_events"))
+    resource = mapping(span.get("resource"))
+    return Span(
+        trace_id=hex_id(_context(span, "trace_id"), 32),
+        id=hex_id(_context(span, "span_id") or span.get("id"), 16),
+        parent_id=hex_id(parent or either(span, "parent_span_id") or either(span, "parent_id"), 16),
+        name=str(first(span, "name", "span_name")),
+        start=start,
+        end=end,
+        attributes=_attributes(span),
+        events=[
+            (str(first(each, "name", "event_name")), attributes(each.get("attributes"))) for each in events
+        ],
+        failed=failed_by(first(status, "code", "status_code")),
+        error=label(first(status, "description", "message") or span.get("status_message")),
+        metadata=attributes(resource.get("attributes")),
+    )
+
+
+def _time(span: Json, key: str) -> float | None:
+    time = either(span, key) or either(span, f"{key}_unix_nano") or span.get(f"{key}stamp")
+    return time[0] + time[1] / 1e9 if isinstance(time, list) else epoch_seconds(time)
+
+
+def _attributes(span: Json) -> Json:
+    """Phoenix nests attributes, or makes each a column."""
+    columns = {key.removeprefix("attributes."): span[key] for key in span if key.startswith("attributes.")}
+    flat = {"openinference.span.kind": span["span_kind"]} if "span_kind" in span else {}
+    for key, value in (attributes(span.get("attributes")) | columns).items():
+        flat |= _flattened(key, value) if key in _NAMESPACES else {key: value}
+    return flat
+
+
+def _flattened(path: str, value: Any) -> Json:
+    if not isinstance(value, dict) or path.endswith(_CONTENT):
+        return {path: value}
+    return {k: v for key, item in value.items() for k, v in _flattened(f"{path}.{key}", item).items()}

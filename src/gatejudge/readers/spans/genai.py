@@ -1,0 +1,78 @@
+"""The messages of OpenTelemetry's GenAI conventions: today's attributes, and the two older spellings."""
+
+from typing import Any
+
+from gatejudge.model.values import parse_structure
+from gatejudge.readers.fields import Json, first, listed, mapping
+from gatejudge.readers.spans.span import Span, indexed, nested
+
+_OLD_NAMES = {"input": "gen_ai.prompt", "output": "gen_ai.completion"}
+_ROLE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+
+
+def payloads(span: Span, side: str) -> list[Any]:
+    """Every spelling of the span's `input` or `output` messages that it has."""
+    keys, old = (f"gen_ai.{side}.messages", _OLD_NAMES[side]), _OLD_NAMES[side]
+    events = _events(span)
+    return [
+        span.get(*keys),
+        *(first(fields, *keys) for _, fields in events),
+        [_indexed_message(mapping(each), side) for each in span.under(old)],
+        _input_events(events) if side == "input" else _choice(events),
+    ]
+
+
+def _events(span: Span) -> list[tuple[str, Json]]:
+    """pydantic-ai and Logfire once kept the events in an attribute."""
+    kept = [each for each in listed(parse_structure(span.get("events"))) if isinstance(each, dict)]
+    return span.events + [(str(each.get("event.name")), each) for each in kept]
+
+
+def _indexed_message(message: Json, side: str) -> Json:
+    role = message.get("role") or ("user" if side == "input" else "assistant")
+    content = _parts(message.get("content"))
+    return message | {"role": role, "content": content, "tool_calls": indexed(message.get("tool_calls"))}
+
+
+def _body(fields: Json) -> Json:
+    return mapping(first(fields, "gen_ai.event.content", "body")) or nested(fields)
+
+
+def _input_events(events: list[tuple[str, Json]]) -> list[Json]:
+    messages = []
+    for name, fields in events:
+        if name in _ROLE_EVENTS:
+            body = _body(fields)
+            messages.append(body | {"role": _ROLE_EVENTS[name], "content": _parts(body.get("content"))})
+    return messages
+
+
+def _choice(events: list[tuple[str, Json]]) -> list[Json]:
+    for name, fields in events:
+        if name == "gen_ai.choice":
+            body = _body(fields)
+            message = parse_structure(body.get("message", body))
+            message = message if isinstance(message, dict) else {"content": message}
+            return [message | {"role": "assistant"}]
+    return []
+
+
+def _parts(content: Any) -> Any:
+    """An attribute can't hold a list of parts, so it holds their JSON."""
+    parsed = parse_structure(content)
+    marks = ("type", "text", "toolUse", "toolResult", "reasoningContent")
+    are_parts = isinstance(parsed, list) and all(
+        not mapping(each).keys().isdisjoint(marks) for each in parsed
+    )
+    return parsed if are_parts and parsed else content
+
+
+def tool_content(span: Span, side: str) -> Any:
+    """Strands records a tool's arguments and result as message events of the tool's span. None if not."""
+    for name, fields in span.events:
+        if name == ("gen_ai.tool.message" if side == "input" else "gen_ai.choice"):
+            return first(fields, "content", "message")
+        for message in listed(parse_structure(fields.get(f"gen_ai.{side}.messages"))):
+            for part in listed(mapping(message).get("parts")):
+                return first(mapping(part), "arguments", "response")
+    return None

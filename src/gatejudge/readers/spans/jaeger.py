@@ -1,0 +1,33 @@
+"""Jaeger's JSON, as its UI downloads it and its API returns it."""
+
+from gatejudge.readers.fields import Json, amount, first, label, listed
+from gatejudge.readers.spans.otlp import attributes
+from gatejudge.readers.spans.span import Span, failed_by
+
+_MICROSECOND = 1e-6
+
+
+def matches(value: Json) -> bool:
+    return "spanID" in value and "operationName" in value
+
+
+def spans(records: list[Json]) -> list[Span]:
+    return [_span(record) for record in records]
+
+
+def _span(span: Json) -> Span:
+    tags, start = attributes(span.get("tags")), amount(span.get("startTime"))
+    references = sorted(listed(span.get("references")), key=lambda each: each.get("refType") != "CHILD_OF")
+    logs = [attributes(log.get("fields")) for log in listed(span.get("logs"))]
+    return Span(
+        trace_id=label(span.get("traceID")),
+        id=label(span["spanID"]),
+        parent_id=label(references[0].get("spanID") if references else span.get("parentSpanID")),
+        name=str(span["operationName"]),
+        start=start and start * _MICROSECOND,
+        end=start and (start + (amount(span.get("duration")) or 0)) * _MICROSECOND,
+        attributes=tags,
+        events=[(str(first(log, "event", "message")), log) for log in logs],
+        failed=tags.get("error") in (True, "true") or failed_by(tags.get("otel.status_code")),
+        error=label(tags.get("otel.status_description")),
+    )

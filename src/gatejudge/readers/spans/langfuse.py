@@ -1,0 +1,96 @@
+"""Langfuse: a trace with its observations, or observations alone."""
+
+from typing import Any
+
+from gatejudge.model.values import MISSING, parse_structure
+from gatejudge.readers.fields import Json, either, epoch_seconds, first, given, label, mapping, usage_of
+from gatejudge.readers.spans.span import Kind, Span
+
+_KINDS: dict[str, Kind] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
+_OTEL_METADATA = ("attributes", "resourceAttributes", "scope")
+
+
+def matches(value: Json) -> bool:
+    return is_observation(value) or isinstance(_observations(value), list)
+
+
+def is_observation(value: Json) -> bool:
+    placed = "parentObservationId" in value or "parent_observation_id" in value
+    dated = either(value, "trace_id") and either(value, "start_time") and "attributes" not in value
+    return str(value.get("type")).isupper() and bool(placed or dated)
+
+
+def _observations(record: Json) -> Any:
+    found = record.get("observations") or mapping(record.get("trace")).get("observations")
+    return found if found and isinstance(found[0], dict) and "type" in found[0] else None
+
+
+def spans(records: list[Json]) -> list[Span]:
+    found = []
+    for record in records:
+        if is_observation(record):
+            found.append(_observation(record, None))
+        else:
+            inner = _observations(record)
+            trace = {"id": either(inner[0], "trace_id")} | (mapping(record.get("trace")) or record)
+            found += [_trace(trace), *(_observation(each, label(trace["id"])) for each in inner)]
+    return found
+
+
+def _trace(trace: Json) -> Span:
+    """The trace has an input and an output of its own, so it stands as the root."""
+    id = label(trace["id"])
+    span = Span(id, f"trace {id}", None, str(trace.get("name")), epoch_seconds(trace.get("timestamp")), None)
+    span.input, span.output = _content(trace, "input"), _content(trace, "output")
+    span.metadata = given(trace, "name", "sessionId", "userId", "tags", "release", "version", "environment")
+    span.metadata |= _own_metadata(trace)
+    return span
+
+
+def _observation(record: Json, trace_id: str | None) -> Span:
+    trace_id = trace_id or label(either(record, "trace_id"))
+    return Span(
+        trace_id=trace_id,
+        id=label(record.get("id")),
+        parent_id=label(either(record, "parent_observation_id")) or f"trace {trace_id}",
+        name=str(record.get("name")),
+        start=epoch_seconds(either(record, "start_time")),
+        end=epoch_seconds(either(record, "end_time")),
+        attributes=mapping(mapping(record.get("metadata")).get("attributes")),
+        failed=record.get("level") == "ERROR" or None,
+        error=label(either(record, "status_message")),
+        metadata=_own_metadata(record),
+        kind=_KINDS.get(record["type"], "other"),
+        input=_content(record, "input"),
+        output=_content(record, "output"),
+        usage=_usage(record),
+    )
+
+
+def _own_metadata(record: Json) -> Json:
+    return {key: value for key, value in mapping(record.get("metadata")).items() if key not in _OTEL_METADATA}
+
+
+def _content(record: Json, key: str) -> Any:
+    """Some exports encode the JSON a second time."""
+    value = record.get(key)
+    if (
+        isinstance(value, str)
+        and value.startswith('"')
+        and isinstance(once := parse_structure(f"[{value}]"), list)
+    ):
+        value = once[0]
+    return MISSING if value is None else parse_structure(value)
+
+
+def _usage(record: Json) -> dict[str, float]:
+    """Langfuse takes cached and reasoning tokens out of `input` and `output`, and writes 0 for not known."""
+    details = mapping(either(record, "usage_details"))
+    usage = usage_of(details or record.get("usage"))
+    for side in ("input", "output"):
+        if side in details:
+            usage[f"{side}_tokens"] = sum(count for key, count in details.items() if key.startswith(side))
+    cost = mapping(either(record, "cost_details")).get("total") or first(
+        record, "calculatedTotalCost", "totalCost"
+    )
+    return (usage if any(usage.values()) else {}) | usage_of({"cost": cost or None})

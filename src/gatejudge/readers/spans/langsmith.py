@@ -1,0 +1,57 @@
+"""LangSmith runs: flat, nested under `child_runs`, or each as a `post` and a `patch`."""
+
+from typing import Any
+
+from gatejudge.model.values import MISSING
+from gatejudge.readers.fields import Json, epoch_seconds, first, given, label, listed, mapping, usage_of
+from gatejudge.readers.spans.span import Kind, Span
+
+_KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
+
+
+def matches(value: Json) -> bool:
+    return "run_type" in value or "dotted_order" in value or value.get("operation") == "patch"
+
+
+def spans(records: list[Json]) -> list[Span]:
+    runs: dict[Any, Json] = {}
+    queue = list(records)
+    for number, record in enumerate(queue):
+        id = first(record, "id", "run_id") or number
+        runs[id] = runs.get(id, {"id": id}) | given(record, *record)
+        queue += [child | {"parent_run_id": id} for child in listed(record.get("child_runs"))]
+    return [_span(run, runs) for run in runs.values()]
+
+
+def _span(run: Json, runs: dict[Any, Json]) -> Span:
+    extra = mapping(run.get("extra"))
+    usage = usage_of(mapping(run.get("token_usage")) or run)
+    return Span(
+        trace_id=label(_trace_id(run, runs)),
+        id=label(run["id"]),
+        parent_id=label(run.get("parent_run_id")),
+        name=str(run.get("name")),
+        start=epoch_seconds(run.get("start_time")),
+        end=epoch_seconds(run.get("end_time")),
+        attributes=given(extra, "tool_call_id"),
+        failed=bool(run.get("error")) or run.get("status") == "error" or None,
+        error=label(run.get("error")),
+        metadata=mapping(extra.get("metadata") or first(run, "metadata", "custom_metadata")),
+        kind=_KINDS.get(str(run.get("run_type")).lower(), "other"),
+        input=_unwrapped(run.get("inputs", MISSING), "input"),
+        output=_unwrapped(run.get("outputs", MISSING), "output"),
+        usage=usage if any(usage.values()) else {},
+    )
+
+
+def _trace_id(run: Json, runs: dict[Any, Json]) -> Any:
+    for _ in runs:
+        if "trace_id" in run or run.get("parent_run_id") not in runs:
+            break
+        run = runs[run["parent_run_id"]]
+    return first(run, "trace_id", "parent_run_id", "id")
+
+
+def _unwrapped(value: Any, key: str) -> Any:
+    """What is not an object is stored as `{"input": …}` or `{"output": …}`."""
+    return value[key] if isinstance(value, dict) and value.keys() == {key} else value

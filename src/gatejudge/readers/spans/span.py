@@ -1,0 +1,99 @@
+"""One span, whichever backend exported it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gatejudge.model.values import MISSING
+from gatejudge.readers.fields import Json, label
+
+Kind = Literal["model", "tool", "agent", "other"]
+
+# What instrumentations write in place of content that they were told to hide.
+_HIDDEN = ("__REDACTED__", "<elided>", "N/A", "<not serializable>", "<not specified>")
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    trace_id: str | None
+    id: str | None
+    parent_id: str | None
+    name: str
+    start: float | None
+    end: float | None
+    attributes: Json = field(default_factory=dict)
+    events: list[tuple[str, Json]] = field(default_factory=list)
+    failed: bool | None = None
+    """None if its status is not set."""
+    error: str | None = None
+    metadata: Json = field(default_factory=dict)
+    """What the user attached to it, or to its resource."""
+
+    # Backends with a model of their own state these. For others they are found in the attributes.
+    kind: Kind = "other"
+    input: Any = MISSING
+    output: Any = MISSING
+    usage: dict[str, float] = field(default_factory=dict)
+
+    parent: "Span | None" = field(default=None, repr=False)
+
+    def get(self, *keys: str, default: Any = None) -> Any:
+        """The first of these attributes that holds something."""
+        for key in keys:
+            value = self.attributes.get(key)
+            if value is not None and value not in _HIDDEN:
+                return value
+        return default
+
+    def under(self, prefix: str) -> list[Any]:
+        """The list that was flattened to the attributes `prefix.0.…`, `prefix.1.…`."""
+        if isinstance(whole := self.attributes.get(prefix), list):
+            return whole
+        start = prefix + "."
+        keys = [key for key in self.attributes if key.startswith(start)]
+        return indexed(nested({key[len(start) :]: self.get(key) for key in keys}))
+
+    def ancestors(self) -> Iterator["Span"]:
+        span = self.parent
+        while span:
+            yield span
+            span = span.parent
+
+    def overlaps(self, other: "Span") -> bool:
+        if self.start is None or self.end is None or other.start is None or other.end is None:
+            return False
+        return self.start < other.end and other.start < self.end
+
+
+def nested(flat: Json) -> Json:
+    """Turn dotted keys into objects. Where `a` and `a.b` are both set, the longer key stands."""
+    tree: Json = {}
+    for key in sorted(flat, key=len):
+        *path, last = key.split(".")
+        node = tree
+        for part in path:
+            if not isinstance(node.get(part), dict):
+                node[part] = {}
+            node = node[part]
+        node[last] = flat[key]
+    return tree
+
+
+def indexed(value: Any) -> list[Any]:
+    """A list, also if it is spelt as an object with the keys 0, 1, …"""
+    if isinstance(value, dict):
+        return [value[key] for key in sorted(filter(str.isdecimal, value), key=int)]
+    return value if isinstance(value, list) else []
+
+
+def hex_id(value: Any, digits: int) -> str | None:
+    """An OpenTelemetry id in its usual spelling. Python's SDK keeps a number, and prints `0x…`."""
+    if type(value) is int:
+        return f"{value:0{digits}x}"
+    return text.removeprefix("0x") if (text := label(value)) else None
+
+
+def failed_by(code: Any) -> bool | None:
+    """Read a status code, as a number or by any of its names."""
+    name = str(code).upper().rpartition("_")[2].rpartition(".")[2]
+    return {"2": True, "ERROR": True, "1": False, "OK": False}.get(name)

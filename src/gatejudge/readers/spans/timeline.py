@@ -1,0 +1,185 @@
+"""The spans of one trace as a run: what was said and called, once each, in the order in which it happened."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable
+from itertools import groupby
+from typing import NamedTuple
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.values import MISSING
+from gatejudge.readers.builder import OUTPUT_ACCEPTED, Call, Run
+from gatejudge.readers.fields import Json
+from gatejudge.readers.spans import attributes, exchange
+from gatejudge.readers.spans.exchange import Excerpt
+from gatejudge.readers.spans.ledger import Ledger
+from gatejudge.readers.spans.span import Span
+from gatejudge.readers.spans.tree import Place, Tree
+
+# Structured output travels as a call to a tool of such a name, which never runs.
+_OUTPUT_TOOLS = ("final_result", "final_output", "final_answer")
+# ADK hands an agent what other agents did as a message from the user.
+_NOT_THE_USER = "For context:"
+
+
+class _Step(NamedTuple):
+    """A message, or calls that were issued together, and the span that first showed it."""
+
+    span: Span
+    message: Json | None
+    calls: list[Call]
+
+
+class Timeline:
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self._ledger, self._run = tree, Ledger(), Run()
+        self._steps: list[_Step] = []
+        self._said: Counter[Hashable] = Counter()
+        self._last: tuple[Span, Excerpt] | None = None
+        self._over_by: dict[Call, float] = {}
+        """When a prompt first held each call."""
+
+    def read(self) -> Run:
+        speakers = self._tree.speakers()
+        for span in self._tree.spans:
+            if span in speakers:
+                self._read_exchange(span, speakers[span])
+            elif span.kind == "tool" or (span.kind == "other" and self._is_untyped_tool(span)):
+                span.kind = "tool"
+                self._read_tool(span)
+        if not self._has_calls() and any(map(exchange.asked_for_tools, self._tree.spans)):
+            raise TraceError("the model called tools, but no span says which; turn on the capture of content")
+        self._write()
+        return self._run
+
+    def _has_calls(self) -> bool:
+        return any(step.calls for step in self._steps)
+
+    def _is_untyped_tool(self, span: Span) -> bool:
+        """Langfuse long had no type for tools. Such a span is named as a call that was just requested."""
+        message = attributes.tool_message(span) or {}
+        return message.get("name") == span.name or self._ledger.awaits(span.name, self._tree.place(span))
+
+    def _read_tool(self, span: Span) -> None:
+        place = self._tree.place(span)
+        if call := self._ledger.execute(span, place):
+            self._add(span, place, [call])
+
+    def _read_exchange(self, span: Span, spans: list[Span]) -> None:
+        place, prompt, reply = self._tree.place(span), exchange.prompt(spans), exchange.reply(spans)
+        if self._is_echo(span, reply):
+            for each in spans:
+                each.usage = {}
+            return
+        if not any("input_tokens" in each.usage for each in spans):
+            spans[-1].usage = reply.usage | spans[-1].usage
+        if not place.via:
+            self._run.instructions |= prompt.instructions
+        self._add(span, place, self._news(span, prompt, place))
+        self._ledger.recall([call for call in reply.calls if call in reply.strays], reply.strays)
+        news = [event for event in reply.events if not (isinstance(event, Call) and event in reply.strays)]
+        for event in news:
+            if isinstance(event, Call):
+                self._ledger.request(event, place)
+        self._add(
+            span, place, [event for event in news if isinstance(event, Call) or event["role"] != "user"]
+        )
+        self._last = span, reply
+
+    def _is_echo(self, span: Span, reply: Excerpt) -> bool:
+        """Two instrumentations that don't share a context record one model call side by side."""
+        if self._last is None or not self._last[0].overlaps(span):
+            return False
+        earlier, ids = self._last[0], [call.id for call in reply.calls]
+        if earlier in span.ancestors():
+            return False
+        same_calls = bool(ids) and all(ids) and ids == [call.id for call in self._last[1].calls]
+        id = span.get("gen_ai.response.id")
+        return same_calls or (id is not None and id == earlier.get("gen_ai.response.id"))
+
+    def _news(self, span: Span, prompt: Excerpt, place: Place) -> list[Json | Call]:
+        """What a prompt holds that no span has shown yet."""
+        known = self._ledger.recall(prompt.calls, prompt.strays)
+        for call in known.values():
+            self._over_by.setdefault(call, span.start or 0)
+        counts: Counter[Hashable] = Counter()
+        news: list[Json | Call] = []
+        for event in prompt.events:
+            if isinstance(event, dict):
+                counts[_words(event)] += 1
+                if (
+                    counts[_words(event)] > self._said[_words(event)]
+                    and not place.via
+                    and self._counts(event)
+                ):
+                    news.append(event)
+            elif event not in known and not (event in prompt.strays and self._has_calls()):
+                if not event.name:
+                    raise TraceError(f'a tool result (id "{event.id}") belongs to no call in this trace')
+                news.append(event)
+        return news
+
+    def _counts(self, message: Json) -> bool:
+        """Frameworks reword a reply as they send it back, so history stands in only for a missing one."""
+        if message["role"] == "user":
+            return not message["text"].startswith(_NOT_THE_USER)
+        return self._last is None or not self._last[1].events
+
+    def _add(self, span: Span, place: Place, events: list[Json | Call]) -> None:
+        together: list[Call] = []
+        for event in events:
+            if isinstance(event, Call):
+                event.agent, event.via = place.agent, place.via
+                if not together or event.turn is None or event.turn != together[0].turn:
+                    together = []
+                    self._steps.append(_Step(span, None, together))
+                together.append(event)
+            elif place.tool is None:  # What an agent inside a tool says is that tool's result.
+                self._said[_words(event)] += 1
+                self._steps.append(_Step(span, event | {"agent": place.agent}, []))
+
+    def _start(self, call: Call) -> float:
+        span = self._ledger.spans.get(call)
+        return math.inf if span is None else span.start or 0
+
+    def _in_order(self) -> list[_Step]:
+        """Calls go by when they ran. All else follows whatever came before it in its own span."""
+        timed = []
+        for span, steps in groupby(self._steps, key=lambda step: step.span):
+            time = span.start or 0
+            for step in steps:
+                ran = [call for call in step.calls if call in self._ledger.spans]
+                starts = (min(self._start(call), self._over_by.get(call, math.inf)) for call in ran)
+                timed.append((min(starts, default=time), step))
+                time = max([time, *(self._ledger.spans[call].end or 0 for call in ran)])
+        return [step for _, step in sorted(timed, key=lambda pair: pair[0])]
+
+    def _write(self) -> None:
+        run, turn = self._run, 0
+        together: list[Call] = []
+        for step in self._in_order():
+            if step.message:
+                run.agent = step.message["agent"]
+                run.say(step.message["role"], step.message["text"])
+            for index, call in enumerate(sorted(step.calls, key=self._start)):
+                if index == 0 and not self._ran_beside(call, together):
+                    turn, together = turn + 1, []
+                if not self._is_output(call):
+                    call.turn = turn
+                    run.events.append(call)
+                    together.append(call)
+                elif not call.via:
+                    run.conclude(call.arguments)
+
+    def _ran_beside(self, call: Call, together: list[Call]) -> bool:
+        spans = self._ledger.spans
+        others = (spans[other] for other in reversed(together) if other in spans and other.via == call.via)
+        return call in spans and any(map(spans[call].overlaps, others))
+
+    def _is_output(self, call: Call) -> bool:
+        unexecuted = call not in self._ledger.spans and call.output in (None, OUTPUT_ACCEPTED)
+        return unexecuted and call.name.startswith(_OUTPUT_TOOLS) and call.arguments is not MISSING
+
+
+def _words(message: Json) -> Hashable:
+    return message["role"], "".join(message["text"].split())

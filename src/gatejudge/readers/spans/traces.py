@@ -1,0 +1,156 @@
+"""Exports of spans: find the spans in one, and read each trace among them."""
+
+from collections import defaultdict
+from types import ModuleType
+from typing import Any
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.values import looks_structured, parse_structure
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json, first, label
+from gatejudge.readers.record import with_record
+from gatejudge.readers.spans import flat, jaeger, langfuse, langsmith, otlp
+from gatejudge.readers.spans.span import Span
+from gatejudge.readers.spans.timeline import Timeline
+from gatejudge.readers.spans.tree import Tree
+
+_EXPORTS = (otlp, jaeger, langsmith, langfuse, flat)
+_LIST_KEYS = ("spans", "data", "runs", "traces", "trace")
+# Attributes that may hold the conversation, and with it the model's reasoning.
+_CONTENT_PREFIXES = (
+    "gen_ai.",
+    "llm.",
+    "input",
+    "output",
+    "gcp.",
+    "ai.",
+    "traceloop.",
+    "openinference.",
+    "final_result",
+    "all_messages",
+    "events",
+    "pydantic_ai.",
+)
+_LONGEST_METADATA = 200
+
+
+def export_of(value: Any) -> ModuleType | None:
+    """The module that reads this span, or this envelope of spans."""
+    return next((each for each in _EXPORTS if isinstance(value, dict) and each.matches(value)), None)
+
+
+def _list_key(record: Json) -> str | None:
+    return next(
+        (key for key in _LIST_KEYS if isinstance(record.get(key), list | dict) and detect(record[key])), None
+    )
+
+
+def detect(value: Any) -> bool:
+    if isinstance(value, list):
+        return bool(value) and (export_of(value[0]) is not None or _is_bare_wrapper(value[0]))
+    return isinstance(value, dict) and (export_of(value) is not None or _list_key(value) is not None)
+
+
+def _is_bare_wrapper(value: Any) -> bool:
+    """Jaeger's list of traces. Records of other kinds are read one by one, as each has fields of its own."""
+    return isinstance(value, dict) and "traceID" in value and _list_key(value) is not None
+
+
+def _records(value: Any) -> list[Json]:
+    if isinstance(value, list):
+        return [record for item in value for record in _records(item)]
+    if export_of(value):
+        return [value]
+    if isinstance(value, dict) and (key := _list_key(value)):
+        return _records(value[key])
+    if isinstance(value, dict) and (
+        first(value, "span_id", "spanId", "context") or "resourceMetrics" in value
+    ):
+        return [value | {"attributes": {}}] if "resourceMetrics" not in value else []
+    raise TraceError("an item among the spans is not a span")
+
+
+def read(value: Any) -> list[Json | TraceError]:
+    records: defaultdict[Any, list[Json]] = defaultdict(list)
+    for record in _records(value):
+        records[export_of(record) or flat].append(record)
+    traces: defaultdict[str | None, list[Span]] = defaultdict(list)
+    for export, own in records.items():
+        for span in export.spans(own):
+            traces[span.trace_id].append(span)
+    found = [trace for id, spans in traces.items() if (trace := _trace(id, spans))]
+    if not found:
+        raise TraceError("no span is a model's or a tool's, in OpenTelemetry GenAI or OpenInference terms")
+    found.sort(
+        key=lambda trace: (
+            (1, 0) if isinstance(trace, TraceError) or not trace.get("time") else (0, trace["time"])
+        )
+    )
+    if isinstance(value, dict) and not export_of(value):
+        around = {key: item for key, item in value.items() if key != _list_key(value)}
+        return [_in_record(trace, around, alone=len(found) == 1) for trace in found]
+    return found
+
+
+def _in_record(trace: Json | TraceError, record: Json, alone: bool) -> Json | TraceError:
+    """An id, an answer or a state around several traces can't be that of each."""
+    if isinstance(trace, TraceError) or "offset" in record:  # A page of an API's results
+        return trace
+    return with_record(trace, record if alone else {"case_id": first(record, "case_id", "caseId")})
+
+
+def _trace(id: str | None, spans: list[Span]) -> Json | TraceError | None:
+    """None for a trace in which no agent ran: exports hold health checks and set-up too."""
+    try:
+        tree = Tree(spans)
+        if all(span.kind == "other" for span in tree.spans):
+            return None
+        run = Timeline(tree).read()
+        _read_ends(tree, run)
+        if not run.events:
+            raise TraceError("its spans hold no message and no tool call; turn on the capture of content")
+    except TraceError as error:
+        return TraceError(f"trace {id}: {error.message}" if id else error.message)
+    run.usage = tree.usage()
+    starts = [span.start for span in tree.spans if span.start]
+    ends = [span.end for span in tree.spans if span.end and (span.kind != "other" or span is tree.root)]
+    if starts and ends:
+        run.usage["seconds"] = round(max(max(ends) - min(starts), 0), 6)
+    run.started(min(starts, default=None))
+    run.fields["id"] = id
+    return with_record(run.build(), {"case_id": _case_id(tree), "metadata": _metadata(tree)})
+
+
+def _read_ends(tree: Tree, run: Run) -> None:
+    """The outermost span that has them knows best what was asked, and what was answered."""
+    around = tree.around_all()
+    asked = next(filter(None, (_plain(span.input, "input", "task", "question") for span in around)), None)
+    answer = next(filter(None, (_plain(span.output, "output", "answer") for span in around)), None)
+    messages = [event for event in run.events if isinstance(event, dict)]
+    if asked and not any(message["role"] == "user" for message in messages):
+        run.events.insert(0, {"kind": "message", "role": "user", "text": asked})
+    if answer and not (messages and messages[-1]["text"].strip() == answer.strip()):
+        run.conclude(answer)
+
+
+def _plain(value: Any, *keys: str) -> str | None:
+    value = parse_structure(value)
+    text = first(value, *keys) if isinstance(value, dict) else value
+    return text if isinstance(text, str) and text.strip() and not looks_structured(text) else None
+
+
+def _case_id(tree: Tree) -> str | None:
+    ids = (span.get("case_id", "gatejudge.case_id") or span.metadata.get("case_id") for span in tree.spans)
+    return label(next(filter(None, ids), None))
+
+
+def _metadata(tree: Tree) -> Json:
+    """The short attributes of the root, where teams put a user, a session or a release."""
+    attributes = {
+        key: value
+        for key, value in tree.root.attributes.items()
+        if not key.startswith(_CONTENT_PREFIXES)
+        and key != "metadata"
+        and len(str(value)) <= _LONGEST_METADATA
+    }
+    return tree.root.metadata | attributes

@@ -1,0 +1,143 @@
+"""The shape of one trace: which span ran inside which, and which spans stand for the same thing."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from gatejudge.model.errors import TraceError
+from gatejudge.model.limits import MAX_NESTING
+from gatejudge.readers.spans import attributes
+from gatejudge.readers.spans.span import Span
+
+
+class Place(NamedTuple):
+    """Where a span ran."""
+
+    agent: str | None
+    via: list[str]
+    tool: Span | None
+    """The nearest tool around it."""
+
+
+class Tree:
+    def __init__(self, spans: list[Span]) -> None:
+        by_id = {span.id or span: span for span in spans}  # An export that was retried repeats spans.
+        for span in by_id.values():
+            span.parent = by_id.get(span.parent_id or "")
+            attributes.describe(span)
+        depths = {span: _depth(span) for span in by_id.values()}
+        self.spans = sorted(depths, key=lambda span: (span.start or 0, _tie_break(span, depths[span])))
+        """In order of starting."""
+        self.root = min(self.spans, key=depths.__getitem__)
+        self._adopt_sub_agents()
+        self._same_call = self._model_calls()
+        """For each model call, its outermost span and the spans that other instrumentations put in it."""
+        doers = (span for span in self.spans if span.kind in ("model", "tool"))
+        self._working = {_nearest(span, "agent", "tool") for span in doers}
+
+    def _adopt_sub_agents(self) -> None:
+        """Some instrumentations put an agent that ran as a tool beside its caller. Its times give it away."""
+        running: list[Span] = []
+        for span in self.spans:
+            if span.start is None or span.end is None or span.kind not in ("tool", "agent"):
+                continue
+            if span.kind == "tool":
+                running.append(span)
+                continue
+            running = [tool for tool in running if (tool.end or 0) > span.start]
+            for tool in reversed(running):
+                caller = _nearest(tool, "agent")
+                beside = caller is not None and caller is not span and caller.parent is span.parent
+                if beside and span.end <= (tool.end or 0):
+                    span.parent = tool
+                    break
+
+    def _model_calls(self) -> dict[Span, list[Span]]:
+        models = [span for span in self.spans if span.kind == "model"]
+        inner = defaultdict(list)
+        for span in models:
+            inner[_nearest(span, "model", "tool", "agent")].append(span)
+        for span in models:
+            if len(inner[span]) > 1:  # It wraps a whole loop.
+                span.kind = "other"
+        calls: dict[Span, list[Span]] = defaultdict(list)
+        for span in models:
+            if span.kind == "model":
+                outer = span
+                while (above := _nearest(outer, "model", "tool", "agent")) and above.kind == "model":
+                    outer = above
+                calls[outer].append(span)
+        return dict(calls)
+
+    def speakers(self) -> dict[Span, list[Span]]:
+        """The spans that hold messages: each model call's, or else the agent's own."""
+        covered = {outer for span in self._same_call for outer in span.ancestors()}
+        agents = (span for span in self.spans if span.kind == "agent" and span not in covered)
+        return self._same_call | {span: [span] for span in agents}
+
+    def around_all(self) -> list[Span]:
+        """The spans that the whole run took place in, outermost first."""
+        doers = [span for span in self.spans if span.kind != "other"]
+        last = {doers[-1], *doers[-1].ancestors()}
+        first = next((span for span in doers if span.kind != "agent"), doers[0])
+        chain = reversed([first, *first.ancestors()])
+        return [span for span in chain if span in last and span.kind in ("agent", "other")]
+
+    def place(self, span: Span) -> Place:
+        """An agent that a tool started is in `via` by that tool. One that only wraps others is not in it."""
+        agent, via, tool, handed_over = None, [], None, False
+        for outer in reversed(list(span.ancestors())):
+            if outer.kind == "tool":
+                if not (tool and is_same_tool(outer, tool)):
+                    via.append(attributes.tool_name(outer))
+                tool, handed_over = outer, False
+            elif outer.kind == "agent":
+                name = attributes.agent_name(outer)
+                if handed_over and name != agent:
+                    via.append(name)
+                agent, handed_over = name, handed_over or outer in self._working
+        return Place(agent or span.get("gen_ai.agent.name"), via, tool)
+
+    def usage(self) -> dict[str, float]:
+        """Sum the innermost spans that state an amount: those around them repeat it."""
+        total: dict[str, float] = {}
+        for key in ("input_tokens", "output_tokens", "cost_usd"):
+            stating = [span for span in self.spans if key in span.usage]
+            repeating = {outer for span in stating for outer in _repeaters(span)}
+            if amounts := [span.usage[key] for span in stating if span not in repeating]:
+                total[key] = round(sum(amounts), 12)
+        return total
+
+
+def is_same_tool(inner: Span, outer: Span) -> bool:
+    """Whether `inner` is a second instrumentation's span, or MCP's, for the call that `outer` records."""
+    directly = _nearest(inner, "tool", "agent") is outer and _nearest(inner, "tool", "model") is outer
+    return directly and attributes.tool_name(inner) == attributes.tool_name(outer)
+
+
+def _repeaters(span: Span) -> list[Span]:
+    """ADK runs a tool inside the model's span, whose count does not include that tool's sub-agent."""
+    found, in_tool = [], False
+    for outer in span.ancestors():
+        in_tool = in_tool or outer.kind == "tool"
+        if not (in_tool and outer.kind == "model"):
+            found.append(outer)
+    return found
+
+
+def _nearest(span: Span, *kinds: str) -> Span | None:
+    return next((outer for outer in span.ancestors() if outer.kind in kinds), None)
+
+
+def _depth(span: Span) -> int:
+    depth = 0
+    for depth, _ in enumerate(span.ancestors(), 1):
+        if depth > MAX_NESTING:
+            raise TraceError(f"spans are their own parents, or nest past the limit of {MAX_NESTING} levels")
+    return depth
+
+
+def _tie_break(span: Span, depth: int) -> tuple[bool, int]:
+    """With times in milliseconds, a quick tool starts as the next model call does. Else parents go first."""
+    if span.start is None:
+        return False, 0
+    return not (span.kind == "tool" and span.end == span.start), depth
