@@ -54,10 +54,11 @@ class Tools(dict[str, Callable[..., Any]]):
                 return recorded(**args[0])
             return recorded(**by_name(signature, args, kwargs))
 
+        vars(call)["recorded_as"] = (self._recorder, name)  # So that it is not recorded a second time.
         call.__name__ = call.__qualname__ = name
         call.__doc__ = tool.description or name
         if signature.parameters:
-            call.__signature__ = signature  # type: ignore[attr-defined]
+            vars(call)["__signature__"] = signature
             call.__annotations__ = {key: each.annotation for key, each in signature.parameters.items()}
         return call
 

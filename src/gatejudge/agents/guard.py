@@ -8,11 +8,15 @@ from typing import Any, NamedTuple, NoReturn
 from gatejudge.agents.capture import capture
 from gatejudge.agents.recorder import OpenCall, Recorder, ToolError
 from gatejudge.model.case import Case
+from gatejudge.model.patterns import name_matches
 from gatejudge.model.result import Check
-from gatejudge.model.trajectory import Event, Message, Trajectory
+from gatejudge.model.trajectory import Event, Message, ToolCall, Trajectory
 
 MAX_CALLS = 10_000
 """Where an agent is stopped if its case sets no `max_steps`."""
+
+MAX_REFUSALS = 100
+"""Where an agent that insists on forbidden calls is stopped."""
 
 _PAUSE_SECONDS = 0.2
 
@@ -54,6 +58,7 @@ class GuardedRecorder(Recorder):
         self._limit = step_limit(case)
         self._steps = 0
         self._late_calls = 0
+        self._refused: list[ToolCall] = []
         self.told_usage: dict[str, float] = {}
         """What the returned traces say was spent. It counts where nothing was recorded."""
         self.closed = threading.Event()
@@ -71,7 +76,7 @@ class GuardedRecorder(Recorder):
                 self.state if final_state is None else final_state,
                 stop_reason=stop_reason or self._fields.get("stop_reason") or "done",
             )
-            self.attempt = Attempt(trajectory, ended)
+            self.attempt = Attempt(trajectory, ended or self._wrongly_refused())
             self.closed.set()
 
     def stop(self, stop_reason: str, ended: Check) -> NoReturn:
@@ -128,9 +133,30 @@ class GuardedRecorder(Recorder):
             self._end(opened, f"{name} was not run: the agent is past {limit}", failed=True)
             message = f"the agent was stopped at step {self._steps} ({name}), past {limit}"
             self.stop("max_steps", agent_failed(message, self._steps))
-        if self._case.forbidden or self._case.any_of:
-            so_far = Trajectory.model_construct(**self._fields, events=list(self._events))
-            if self._forbids(self._case, so_far):
-                refusal = f"{name} was not run: this call is forbidden"
-                self._end(opened, refusal, failed=True)
-                raise ToolError(refusal)
+        if self._is_forbidden(name, self._events):
+            refusal = f"{name} was not run: this call is forbidden"
+            self._end(opened, refusal, failed=True)
+            self._refused.append(opened.call)
+            if len(self._refused) > MAX_REFUSALS:
+                message = f"the agent was stopped after more than {MAX_REFUSALS} forbidden calls"
+                self.stop("max_steps", agent_failed(message, self._steps))
+            raise ToolError(refusal)
+
+    def _is_forbidden(self, name: str, events: list[Event]) -> bool:
+        """Whether the last of these events, a call to `name`, must not run."""
+        return any(name_matches(pattern.tool, name) for pattern in self._case.forbidden) and self._forbids(
+            self._case, Trajectory.model_construct(**self._fields, events=list(events))
+        )
+
+    def _wrongly_refused(self) -> Check | None:
+        """A returned trace may show an excuse that we could not see in time. Then we spoilt the run."""
+        refused = set(map(id, self._refused))
+        calls = ((at, event) for at, event in enumerate(self._events) if event.kind == "tool_call")
+        for step, (at, call) in enumerate(calls, 1):
+            if id(call) in refused and not self._is_forbidden(call.name, self._events[: at + 1]):
+                message = (
+                    f"step {step} {call.name} was refused as forbidden, and only the returned trace shows "
+                    "what allows it; record that as it happens, with env.recorder"
+                )
+                return Check(name="agent", status="error", message=message, step=step)
+        return None

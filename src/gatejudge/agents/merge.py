@@ -22,7 +22,7 @@ def split_turns(told: list[Event], asked: list[Message]) -> list[list[Event]]:
         found = same or quoting or (earlier if len(earlier) == remaining else [])
         if not found:
             break
-        starts.insert(0, found[-1])
+        starts.insert(0, found[0 if remaining == 1 else -1])
     # What a prompt template made of the user's words is not a second message.
     questions = dict(zip(reversed(starts), reversed(asked), strict=False))
     events = [questions.get(at, event) for at, event in enumerate(told)]

@@ -14,10 +14,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
+from pydantic import ValidationError
+
 from gatejudge.agents.capture import by_name, capture, describe, signature_of
 from gatejudge.files.text import write_atomically
+from gatejudge.model.base import first_problem, keys_of
 from gatejudge.model.errors import GatejudgeError
-from gatejudge.model.redaction import Redactor
+from gatejudge.model.redaction import AnyModel, Redactor
 from gatejudge.model.redaction_settings import RedactionSettings
 from gatejudge.model.trajectory import Event, Intervention, Message, ToolCall, Trajectory, Usage
 from gatejudge.model.values import as_text, parse_structure
@@ -76,8 +79,10 @@ class Recorder:
             raise GatejudgeError("tool() wraps a function; give another name as tool(function, name=...)")
         inner = function.func if isinstance(function, functools.partial) else function
         name = name or str(getattr(inner, "__name__", type(inner).__name__))
-        wrapper = self._wrap(function, name)
-        wrapper.__name__ = name
+        if getattr(function, "recorded_as", None) == (self, name):
+            return function
+        wrapper: Any = self._wrap(function, name)
+        wrapper.__name__, wrapper.recorded_as = name, (self, name)
         return wrapper
 
     def message(self, role: str, text: Any) -> None:
@@ -97,7 +102,8 @@ class Recorder:
         self, input_tokens: int | None = None, output_tokens: int | None = None, cost_usd: float | None = None
     ) -> None:
         """Add what one request to a model consumed. What is never given stays unknown, which is not zero."""
-        spent = Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd)
+        given = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cost_usd": cost_usd}
+        spent = _checked(Usage, given)
         with self._lock:
             for key, amount in spent.model_dump(exclude_none=True).items():
                 self._usage[key] = self._usage.get(key, 0) + amount
@@ -119,11 +125,9 @@ class Recorder:
             trajectory = Trajectory.model_validate(self._fields | {"events": self._events, "usage": usage})
             return trajectory.model_copy(deep=True)
 
-    def save(self, path: str | PathLike[str], *, redact: dict[str, Any] | None = None) -> None:
+    def save(self, path: str | PathLike[str], *, redact: dict[str, Any] | bool = True) -> None:
         """Write the run as one redacted JSON document. `redact` takes the keys of a case's `redact:`."""
-        settings = RedactionSettings.model_validate(
-            RedactionSettings.from_switch({} if redact is None else redact)
-        )
+        settings = _checked(RedactionSettings, RedactionSettings.from_switch(redact))
         data = Redactor(settings).mask_trajectory(self.trajectory).to_dict()
         indent = None if Path(path).suffix == ".jsonl" else 2
         write_atomically(Path(path), json.dumps(data, ensure_ascii=False, indent=indent) + "\n")
@@ -159,9 +163,11 @@ class Recorder:
     def _begin(self, name: str, args: dict[str, Any]) -> OpenCall:
         enclosing = self._enclosing()
         with self._lock:
-            self._turn += all(each in enclosing for each in self._open)
             via = [each.call.name for each in enclosing]
-            opened = OpenCall(self, ToolCall(name=name, args=args, turn=self._turn, via=via))
+            # Calls that overlap share a turn. The steps inside a tool have an order of their own.
+            turn = next((each.call.turn for each in self._open if len(each.call.via) == len(via)), None)
+            self._turn += turn is None
+            opened = OpenCall(self, ToolCall(name=name, args=args, turn=turn or self._turn, via=via))
             self._events.append(opened.call)
             self._open.append(opened)
             return opened
@@ -187,3 +193,10 @@ class Recorder:
             opened.call.status = "error" if failed else "ok"
             opened.call.output = parse_structure(output)
             opened.call.seconds = round(time.perf_counter() - opened.started, 6)
+
+
+def _checked(model: type[AnyModel], data: Any) -> AnyModel:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise GatejudgeError(first_problem(error, data, keys_of(model)).message) from None

@@ -34,6 +34,7 @@ class Replay:
 
     def __init__(self, case: Case, snapshot: Snapshot, recorder: GuardedRecorder) -> None:
         self._case, self._recorded, self._recorder = case, snapshot.calls, recorder
+        self._redacted = snapshot.redacted
         self._lock = threading.Lock()
         self._waiting: defaultdict[Hashable, deque[Exchange]] = defaultdict(deque)
         for exchange in snapshot.calls:
@@ -44,21 +45,21 @@ class Replay:
         call = Exchange(tool=name, args=capture(args))
         with self._lock:
             queue = self._waiting.get((name, identity(call.args)))
-            if holds_placeholder(call.args):
+            if self._redacted and holds_placeholder(call.args):
                 self._diverge(call, _REDACTED, self._nearest(call))
             if not queue:
                 self._explain_miss(call, spent=queue is not None)
             exchange = queue.popleft()
-            if holds_placeholder(exchange.model_dump()):
+            if self._redacted and holds_placeholder(exchange.model_dump()):
                 self._recorder.note({"redacted": True})
+                if _has_masked_key(exchange.set_state) or holds_placeholder(
+                    [c.path for c in exchange.changes]
+                ):
+                    self._diverge(call, _REDACTED, exchange)
             self._change_state(call, exchange, state)
             return exchange
 
     def _change_state(self, call: Exchange, exchange: Exchange, state: Any) -> None:
-        if _has_masked_key(exchange.set_state) or any(
-            holds_placeholder(each.path) for each in exchange.changes
-        ):
-            self._diverge(call, _REDACTED, exchange)
         for change in exchange.changes:
             if not _starts_alike(change, state):
                 problem = (
@@ -85,11 +86,12 @@ class Replay:
         self._diverge(call, f"is not in the snapshot ({detail})", nearest)
 
     def _nearest(self, call: Exchange) -> Exchange | None:
-        def distance(recorded: Exchange) -> tuple[float, bool, int]:
+        def distance(recorded: Exchange) -> tuple[float, bool, int, bool]:
             return (
                 -SequenceMatcher(None, recorded.tool, call.tool).ratio(),
                 _could_be(call.args, recorded.args) is False,
                 sum(1 for _ in differences({"$exact": recorded.args}, call.args)),
+                not self._waiting[recorded.tool, identity(recorded.args)],
             )
 
         return min(self._recorded, key=distance, default=None)

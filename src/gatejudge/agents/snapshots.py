@@ -25,6 +25,8 @@ _TRIAL_FILE = re.compile(r"trial-(\d+)\.json")
 class Snapshot(Model):
     format_version: Literal[1]
     case_id: str | None = None
+    redacted: bool = True
+    """Whether anything in `calls` was masked."""
     initial_state_hash: str | None = None
     """Replies are true only of the state that they came from."""
     parameters: dict[str, list[str]] = Field(default_factory=dict)
@@ -46,13 +48,16 @@ class SnapshotFolder:
             exchange.model_dump(mode="json", exclude_defaults=True) for exchange in list(mocks.exchanges)
         ]
         redactor = Redactor.for_run(case, trajectory)
-        redactor.learn(trajectory.final_state)
+        for change in (change for exchange in list(mocks.exchanges) for change in exchange.changes):
+            redactor.learn({key: [change.was, change.value] for key in change.path})
+        masked = redactor.mask(calls)
         data = {
             "format_version": 1,
             "case_id": redactor.mask(case.id),
+            "redacted": masked != calls,
             "initial_state_hash": _state_hash(case),
             "parameters": mocks.parameters,
-            "calls": redactor.mask(calls),
+            "calls": masked,
         }
         folder = self._path / _folder_name(case)
         path = folder / f"trial-{trial}.json"

@@ -8,6 +8,7 @@ import sys
 import threading
 import traceback
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import thread as thread_pools
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,7 @@ class Worker:
     def __init__(self, job: Callable[["Worker"], None]) -> None:
         self._runner = asyncio.Runner()
         self._task: asyncio.Task[Any] | None = None
+        self._at_work = True
         context = contextvars.copy_context()
         self._thread = threading.Thread(
             target=context.run, args=(self._work, job), name="gatejudge-agent", daemon=True
@@ -40,11 +42,15 @@ class Worker:
             with suppress(RuntimeError):  # Its loop has closed meanwhile.
                 task.get_loop().call_soon_threadsafe(task.cancel)
         self._thread.join(_UNWINDING_SECONDS)
+        _release_pool_threads()
+        if self._thread.is_alive():
+            self._interrupt()
+
+    def _interrupt(self) -> None:
         frame = sys._current_frames().get(self._thread.ident or 0)
-        if frame is None or not self._thread.is_alive():
-            return
         # Half an import would break the other trials.
-        if not any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
+        importing = any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame))
+        if self._at_work and not importing:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
                 ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(Stopped)
             )
@@ -54,6 +60,7 @@ class Worker:
             try:
                 job(self)
             finally:
+                self._at_work = False
                 self._runner.close()
 
     async def _awaited(self, returned: Any) -> Any:
@@ -63,6 +70,14 @@ class Worker:
         if isinstance(returned, AsyncIterator):
             return _joined([part async for part in returned])
         return returned
+
+
+def _release_pool_threads() -> None:
+    """At exit Python waits for every thread pool, even a daemon's. There is no public way to opt out."""
+    awaited: Any = getattr(thread_pools, "_threads_queues", {})
+    for reference in awaited.keyrefs() if awaited else ():
+        if (thread := reference()) is not None and thread.daemon:
+            awaited.pop(thread, None)
 
 
 def _joined(parts: list[Any]) -> Any:

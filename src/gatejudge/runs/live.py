@@ -23,6 +23,7 @@ from gatejudge.model.errors import CaseError, GatejudgeError, TraceError
 from gatejudge.model.result import Check
 from gatejudge.model.tools import code_name
 from gatejudge.model.trajectory import Trajectory
+from gatejudge.pipeline import as_case_reads
 from gatejudge.readers.load import load_trajectory
 from gatejudge.readers.payloads import without_reasoning
 from gatejudge.rules.forbidden import forbids_last_call
@@ -72,7 +73,7 @@ class LiveAgent:
 
     def attempt(self, case: Case, trial: int) -> Attempt:
         """Run one trial. Whatever the agent does, this returns the steps so far."""
-        recorder = GuardedRecorder(case, forbids_last_call)
+        recorder = GuardedRecorder(case, _forbids)
         if self._served is None:
             mocks = Mocks(case, load_impls(case), track_changes=self._saved is not None)
             attempt = self._run(case, recorder, mocks)
@@ -121,6 +122,10 @@ class LiveAgent:
             recorder.close()
         except BaseException as error:  # Also SystemExit: an agent's `sys.exit` must not end the whole run.
             recorder.close("error", _raised(error, recorder))
+
+
+def _forbids(case: Case, so_far: Trajectory) -> bool:
+    return forbids_last_call(case, as_case_reads(case, so_far))
 
 
 def _as_trace(returned: Any) -> Trajectory | None:
