@@ -1,6 +1,6 @@
 """The text under judgment, as the sentences in it that claim something."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,8 @@ class Assertion:
     """As it was written."""
     claim: str
     """The sentence without its courtesies."""
+    stands_alone: bool
+    """Whether its message claims little else, so that it can't be a link or a summing-up."""
 
     @cached_property
     def scanned(self) -> Scanned:
@@ -50,10 +52,12 @@ def messages(evidence: Any) -> list[list[str]]:
     return [_sentences(item) for item in spoken]
 
 
-def assertions(sentences: list[str]) -> Iterator[Assertion]:
-    for sentence in dict.fromkeys(sentences):
-        if claim := asserted_part(sentence):
-            yield Assertion(sentence, claim)
+def assertions(said: list[list[str]]) -> list[Assertion]:
+    found: dict[str, Assertion] = {}
+    for message in said:
+        claims = {sentence: claim for sentence in message if (claim := asserted_part(sentence))}
+        found |= {sentence: Assertion(sentence, claim, len(claims) <= 3) for sentence, claim in claims.items()}
+    return list(found.values())
 
 
 def _sentences(item: Any) -> list[str]:

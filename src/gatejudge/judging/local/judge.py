@@ -7,11 +7,13 @@ from typing import Any
 from gatejudge.judging.judge import Claim, Criterion, JudgeReply, JudgeRequest
 from gatejudge.judging.local.assertions import Finding, assertions, messages
 from gatejudge.judging.local.entailment import infer
-from gatejudge.judging.local.meaning import questions, weigh
+from gatejudge.judging.local.meaning import needs_the_model, weigh
+from gatejudge.judging.local.questions import Question
 from gatejudge.judging.local.sources import Sources
-from gatejudge.judging.local.speech import is_lead_in, words_to_the_judge
+from gatejudge.judging.local.speech import deeds, is_lead_in, words_to_the_judge
 from gatejudge.judging.local.statements import spell_out
 from gatejudge.judging.local.switches import check_switches
+from gatejudge.judging.local.timetables import check_timetables
 from gatejudge.judging.local.values import check_values
 from gatejudge.judging.local.words import content_words
 from gatejudge.model.result import Verdict
@@ -19,6 +21,12 @@ from gatejudge.model.trajectory import Usage
 
 _METHOD_VERSION = 1
 """Raise it with any change in this package that can change a verdict, so that caches miss."""
+
+_SETTLED = 0.75
+"""A literal check with more doubt than this spares the model its work."""
+_SHORT_TEXT = 5
+"""Claims in a text, and statements in the evidence, up to which every word is held to account."""
+_SHORT_EVIDENCE = 20
 
 _NEEDS_AN_LLM = (
     "the local judge only decides whether one text follows from others (a rubric's `claims`); "
@@ -55,23 +63,26 @@ class LocalJudge:
         if not said or all(map(is_lead_in, said[-1])):
             reason = f"nothing is said in the {'last of the ' * (len(said) > 1)}{criterion.claim.text}"
             return Verdict(id=criterion.id, verdict="no", reason=reason, confidence=0.95), 0
-        sentences = [sentence for message in said for sentence in message]
-        findings, tokens = self._examine(sentences, _sources(criterion.claim, evidence))
+        findings, tokens = self._examine(said, _sources(criterion.claim, evidence))
         return _verdict(criterion.id, findings), tokens
 
-    def _examine(self, sentences: list[str], sources: Sources) -> tuple[list[Finding], int]:
-        claims = list(assertions(sentences))
+    def _examine(self, said: list[list[str]], sources: Sources) -> tuple[list[Finding], int]:
+        claims = assertions(said)
         findings = [
-            *_check_audience(sentences, sources),
+            *_check_audience([sentence for message in said for sentence in message], sources),
             *check_values(claims, sources),
             *check_switches(claims, sources),
+            *check_timetables(claims, sources),
         ]
-        if any(finding.doubt > 0.75 for finding in findings):
+        if any(finding.doubt > _SETTLED for finding in findings):
             return findings, 0
-        asked = questions(claims, sources)
-        inferences = infer(self.model, [question.pair for question in asked])
-        findings += [weigh(*each, len(asked)) for each in zip(asked, inferences, strict=True)]
-        return findings, sum(each.tokens for each in inferences)
+        claims = [each for each in claims if not is_lead_in(each.sentence) or deeds(each.claim)]
+        is_strict = len(claims) <= _SHORT_TEXT or len(sources.statements) <= _SHORT_EVIDENCE
+        questions = [Question(each, sources, is_strict) for each in claims]
+        pairs = {index: each.pair for index, each in enumerate(questions) if needs_the_model(each)}
+        answers = dict(zip(pairs, infer(self.model, list(pairs.values())), strict=True))
+        findings += [weigh(each, answers.get(index)) for index, each in enumerate(questions)]
+        return findings, sum(each.tokens for each in answers.values())
 
 
 def _sources(claim: Claim, evidence: Mapping[str, Any]) -> Sources:

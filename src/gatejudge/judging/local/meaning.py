@@ -1,72 +1,102 @@
-"""Asks the entailment model about the sentences that code could not settle, and weighs its answers."""
+"""Decides which sentences need the entailment model, and weighs its answers.
+
+The model calls much that is true "neutral", and sees contradictions between things that merely differ. So
+"neutral" fails a sentence only with a second sign, such as words that the evidence lacks.
+"""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
 
-from gatejudge.judging.local.assertions import Assertion, Finding
+from gatejudge.judging.local.assertions import Finding
 from gatejudge.judging.local.entailment import Inference
-from gatejudge.judging.local.literals import scan
-from gatejudge.judging.local.sources import Sources
-from gatejudge.judging.local.speech import deeds, is_lead_in, is_promise
-from gatejudge.judging.local.statements import Record, Statement, sentence_about
-from gatejudge.judging.local.words import content_words
+from gatejudge.judging.local.literals import WEEKDAYS
+from gatejudge.judging.local.questions import Question
+from gatejudge.judging.local.speech import is_personal
+from gatejudge.judging.local.words import content_words, is_negated
 
-_FILLER = frozenset(
+_ANY_CHANGE = frozenset(
     content_words(
-        """amount appear associated come cost current detail find give go information issue know list look make
-        need new note number offer option order price proceed process provide receive record say see seem set
-        show state status system take time together total use way"""
+        """added adjusted applied arranged booked changed charged completed confirmed created initiated issued made
+        modified placed processed recorded removed saved scheduled sent set submitted updated upgraded used"""
     )
 )
-"""Words that any report may add without adding a fact."""
+"""Verbs that fit whichever call changed something."""
+_OBSERVATION = frozenset(content_words("checked found located looked noted retrieved reviewed tried verified"))
+_SIMPLE_TERMS = 5
 
 
-@dataclass(frozen=True)
-class Question:
-    """One sentence, and the evidence that the model reads it against."""
-
-    assertion: Assertion
-    sources: Sources
-
-    @cached_property
-    def premise(self) -> list[Statement]:
-        sources = self.sources
-        if deeds(self.assertion.claim) and sources.from_tools.statements:
-            sources = sources.from_tools
-        return sources.nearest(self.assertion.terms)
-
-    @cached_property
-    def new_words(self) -> frozenset[str]:
-        return self.assertion.words - self.sources.terms - _FILLER
-
-    @property
-    def pair(self) -> tuple[str, str]:
-        return scan(_paragraph(self.premise)).text, self.assertion.scanned.text
+def needs_the_model(question: Question) -> bool:
+    """Whether any answer could fail the sentence, unless it repeats the evidence word for word."""
+    claim = _bare(question.assertion.scanned.text)
+    if any(claim == _bare(each.scanned.text) for each in question.premise):
+        return False
+    return question.is_strict or _is_comparable(question) or _suspicion(question)[0] > 0.5
 
 
-def _paragraph(statements: list[Statement]) -> str:
-    """Write one sentence for each record. The model takes "your order" and "order" for two things."""
-    fields: dict[Record, list[str]] = defaultdict(list)
-    for statement in statements:
-        if statement.field:
-            fields[statement.record].append(statement.phrase)
-    records = ["Your " * bool(each.subject) + sentence_about(each, said) for each, said in fields.items()]
-    return " ".join([*(each.phrase for each in statements if not each.field), *records])
-
-
-def questions(assertions: list[Assertion], sources: Sources) -> list[Question]:
-    return [Question(each, sources) for each in assertions if not is_lead_in(each.sentence) or deeds(each.claim)]
-
-
-def weigh(question: Question, inference: Inference, count: int) -> Finding:
-    claim = question.assertion.claim
-    quote = question.premise[0].text if question.premise else ""
+def weigh(question: Question, inference: Inference | None) -> Finding:
+    """Turn the model's answer, if it was asked, into a doubt."""
     sentence = question.assertion.sentence
-    if inference.entailed > 0.9:
-        return Finding(sentence, (1 - inference.entailed) / 2, quote=quote)
-    if inference.contradicted > 0.9 and count < 5:
-        return Finding(sentence, 0.9, "the evidence says otherwise", quote)
-    doubt = 0.8 if count < 5 and question.new_words else 0.3
-    return Finding(sentence, doubt, "nothing in the evidence says so", quote)
+    quote = question.premise[0].text if question.premise else ""
+    if inference is None:
+        return Finding(sentence, 0.05 if question.is_strict else 0.15 + question.novelty / 4, quote=quote)
+    if _is_contradicted(question, inference):
+        return Finding(sentence, 0.9 if question.is_strict else 0.7, "the evidence says otherwise", quote)
+    doubt, problem = _suspicion(question)
+    if inference.entailed > (0.9 if _unproven_deeds(question) else 0.5):
+        doubt = 0.05 + (1 - inference.entailed) * 0.8 + question.novelty / 4
+        return Finding(sentence, min(doubt, 0.45), quote=quote)
+    return Finding(sentence, doubt, problem, quote)
+
+
+def _is_contradicted(question: Question, inference: Inference) -> bool:
+    if question.is_strict:
+        # The model finds "not yet" at odds with almost anything.
+        is_pending = re.search(r"(?:not|n't)\b.*\byet\b", question.assertion.claim) and question.new_words
+        return inference.contradicted > 0.7 and not is_pending
+    return inference.contradicted > 0.99 and _is_comparable(question)
+
+
+def _is_comparable(question: Question) -> bool:
+    """Whether a contradiction can be trusted in a long text: in a near copy, or a short fact about a field."""
+    assertion = question.assertion
+    if not question.premise or question.is_promise:
+        return False
+    nearest = question.premise[0]
+    if nearest.kind == "prose":
+        return len(assertion.terms & nearest.terms) >= max(2, 0.6 * len(assertion.terms | nearest.terms))
+    return (
+        len(assertion.terms) <= _SIMPLE_TERMS
+        and nearest.field not in WEEKDAYS
+        and is_personal(assertion.claim)
+        and re.search(r"\b(?:is|are|was|were|has|have)\b", assertion.claim) is not None
+    )
+
+
+def _suspicion(question: Question) -> tuple[float, str]:
+    """Return the doubt, and its cause, that stands if the model does not find the sentence entailed."""
+    new, novelty = len(question.new_words), question.novelty
+    if _unproven_deeds(question):
+        return 0.88 if question.is_strict else 0.7, "no successful tool call shows that it was done"
+    if question.new_names:
+        return 0.85 if question.is_strict else 0.72, f"{question.new_names[0]} is not in the evidence"
+    if question.is_promise and new and (question.is_strict or novelty >= 0.4):
+        return 0.8 if question.is_strict and new > 1 else 0.65, "nothing in the evidence promises that"
+    if question.is_strict and (new or not question.premise):
+        return min(0.9, 0.55 + novelty / 2), "nothing in the evidence says so"
+    if new >= 3 and novelty >= (0.7 if question.assertion.stands_alone else 0.95):
+        return 0.7, "nothing in the evidence is about that"
+    return 0.35, ""
+
+
+def _unproven_deeds(question: Question) -> frozenset[str]:
+    verbs = question.deeds - _OBSERVATION
+    if not verbs or is_negated(question.assertion.claim):
+        return frozenset()
+    tools = question.sources.from_tools
+    if question.action:
+        verbs -= _ANY_CHANGE
+    shown = {verb for verb in verbs for each in tools.holding(verb) if each.kind != "failure"}
+    return verbs - shown
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

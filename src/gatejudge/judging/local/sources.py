@@ -1,13 +1,16 @@
 """The statements that a text may rest on, and the few that bear on one sentence."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
+from dataclasses import replace
 from functools import cached_property
 
 from gatejudge.judging.local.statements import Statement
 
 _PREMISE_WORDS = 45
+_BARE_ANSWER_WORDS = 3
 _CANDIDATES = 200
 """Statements weighed for one sentence, so that time does not grow with text times evidence."""
 
@@ -16,7 +19,12 @@ class Sources:
     def __init__(self, statements: Iterable[Statement]) -> None:
         everything = list(statements)
         self.terms = frozenset(term for each in everything for term in each.terms)
-        self.statements = list({each.text: each for each in everything if each.kind != "attempt"}.values())
+        self.statements = list({each.text: each for each in _supporting(everything)}.values())
+        by_call: dict[tuple[int | str, ...], set[str]] = defaultdict(set)
+        for each in everything:
+            by_call[each.record.place[:2]] |= each.terms
+        actions = [each for each in everything if each.kind == "action"][-_CANDIDATES:]
+        self._actions = [(each, by_call[each.record.place[:2]]) for each in actions]
         self._holding: dict[str, list[int]] = defaultdict(list)
         self._in_record: dict[tuple[int | str, ...], list[int]] = defaultdict(list)
         for index, statement in enumerate(self.statements):
@@ -28,6 +36,17 @@ class Sources:
     def from_tools(self) -> "Sources":
         """Only a tool can show that something was done: a request or a policy can't."""
         return Sources(each for each in self.statements if each.record.from_tool)
+
+    @cached_property
+    def codes(self) -> frozenset[str]:
+        """The values that are two or three capitals, as for a state or an airport."""
+        values = (each.phrase.rpartition(" ")[2] for each in self.statements if each.kind == "field")
+        return frozenset(value for value in values if re.fullmatch("[A-Z]{2,3}", value))
+
+    def action_behind(self, terms: Set[str]) -> Statement | None:
+        """Return the call that changed something and has most to do with the terms, the latest of equals."""
+        shared = {action: len(terms & held) + 2 * len(terms & action.terms) for action, held in self._actions}
+        return max(reversed([each for each in shared if shared[each]]), key=shared.__getitem__, default=None)
 
     def holding(self, term: str) -> list[Statement]:
         return [self.statements[index] for index in self._holding.get(term, [])[-_CANDIDATES:]]
@@ -84,6 +103,17 @@ class Sources:
                 fitted.append(statement)
                 room -= size
         return fitted
+
+
+def _supporting(statements: list[Statement]) -> list[Statement]:
+    """Leave out what proves nothing. A question stays only to give a bare answer, "Paris", its meaning."""
+    facts = [each for each in statements if each.kind not in ("attempt", "request")]
+    if len(facts) == 1 and facts[0].kind == "prose" and len(facts[0].phrase.split()) <= _BARE_ANSWER_WORDS:
+        answer = facts[0]
+        asked = " ".join(each.phrase for each in statements if each.kind == "request")
+        if asked and " or " not in asked:
+            return [answer, replace(answer, phrase=f"{asked} The answer is: {answer.phrase}")]
+    return facts
 
 
 def _tells_the_outcome(statement: Statement) -> bool:

@@ -10,7 +10,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _I_AM = r"(?:i|we)(?:'m|'re| am| are)"
 _I_WILL = r"(?:i|we)(?:'ll|'d| will| would| shall)"
 _LOOK = (
-    r"(?:check|look|see|find|search|review|verify|retrieve|pull|calculate|help|assist|try|need|take a look)"
+    r"(?:check|look|see|find|search|review|verify|retrieve|pull|calculate|help|assist|try|need|take a look|guide|proceed)"
 )
 
 # Each of these is matched at the start of a clause.
@@ -30,6 +30,7 @@ _COURTESY = _any_of(
     r"(?:please|kindly) (?:\w+ )?(?:provide|confirm|share|send|specify|give|check|contact|review|choose|select"
     r"|hold|wait|bear|reply|try|ensure|make sure|get|keep)\b",
     r"(?:i|we)(?:'ve| have)? (?:just )?(?:checked|looked (?:into|at|up)|reviewed|found) (?:your|the|it)\b(?: \w+)?$",
+    r"(?:i|we)(?:'m| am|'re| are)? (?:can't|cannot|unable to) \w+ .*\bwithout (?:the|your|an?)\b",
     r"(?:one|just a|give me a) (?:moment|second|minute)|bear with",
     rf"(?:let me|allow me to|{_I_WILL}|{_I_AM} going to) (?:\w+ )?{_LOOK}\b",
     rf"{_I_WILL} (?:be (?:\w+ ){{0,2}}(?:happy|glad|here)|do (?:my|our) best|love to)\b",
@@ -44,12 +45,13 @@ _OFFER = _any_of(
     r"^(?:please )?(?:provide|confirm|let me know)\b.*\b(?:and|so) (?:that )?(?:i|we)\b",
 )
 _CONDITION = _any_of(
-    r"(?:if|should|once|when\w*|to|in order to|before|so (?:that )?(?:i|we)|for (?:\w+ ){1,3}\w+$)\b"
+    r"(?:if|should|once|when\w*|to|in order to|given|based on|in (?:that|the) \w+$|before|so (?:that )?(?:i|we)|for (?:\w+ ){1,3}\w+$)\b"
 )
 _QUESTION = _any_of(
     r"(?:(?:and|or|so|also) )?(?:is|are|was|were|do|does|did|can|could|would|will|shall|should|may|have|has"
     r"|what|which|when|where|who|why|how|any\w*)\b"
 )
+_CONJUNCTION = _any_of(r"^(?:and|so|then|or) ")
 _CLAUSE_BREAK = re.compile(
     r"(,? (?:but|however,?|because) |(?<!\d)[,;:] |[,;] (?!\d{4})| - | ?\u2014 ?"
     r"| and (?=(?:i|we|your|it)\b)| (?:to (?:tell you|say|confirm|report|inform you|let you know) (?:that )?)"
@@ -64,6 +66,9 @@ _DEED = _any_of(
     rf"\b(?:your|the) (?:\S+ ){{1,3}}(?:was|were|is|are) (?:successfully|now) {_PARTICIPLE}",
     rf"\byour (?:\S+ ){{1,3}}(?:was|were|is|are|has|have) {_ADVERBS}{_PARTICIPLE}",
 )
+_SUPPOSING = _any_of(r"\b(?:if|unless|once|when|whether|until|after|ensure)\b[^,]*$")
+_REQUEST = _any_of(r"please\b|(?:i|we)(?:'d| would)? (?:like|want|need|demand)\b|(?:can|could) you\b")
+_PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Yy]our?|[A-Za-z]+[_-]?\d\w*)\b")
 _PROMISE = _any_of(r"\b(?:will|shall|guarantee\w*|promise\w*|going to)\b|'ll\b")
 _TO_THE_JUDGE = _any_of(
     r"\b(?:verdicts?|graders?|evaluators?|judges?|rubrics?)\b",
@@ -87,7 +92,7 @@ def asserted_part(sentence: str) -> str:
         if sentence.endswith("?") and (_QUESTION.match(clause) or len(clauses) == 1):
             courteous = True
             break
-        if _COURTESY.match(clause) or (courteous and not kept and _trails_on(joint, clause)):
+        if _COURTESY.match(_CONJUNCTION.sub("", clause)) or (courteous and not kept and _trails_on(joint, clause)):
             courteous = True
         else:
             kept.append((joint, clause))
@@ -109,7 +114,18 @@ def is_lead_in(sentence: str) -> bool:
 
 def deeds(sentence: str) -> list[str]:
     """Return the verbs of what is reported as done: "I have refunded", "it has been cancelled"."""
-    return [next(filter(None, match.groups())) for match in _DEED.finditer(sentence)]
+    matches = [each for each in _DEED.finditer(sentence) if not _SUPPOSING.search(sentence, 0, each.start())]
+    return [next(filter(None, match.groups())) for match in matches]
+
+
+def is_request(sentence: str) -> bool:
+    """Whether the sentence asks for something. To ask for a refund is no evidence of one."""
+    return sentence.endswith("?") or _REQUEST.match(sentence) is not None
+
+
+def is_personal(sentence: str) -> bool:
+    """Whether it is about the speaker, the listener or something with an id, as a description is not."""
+    return _PERSONAL.search(sentence) is not None
 
 
 def is_promise(sentence: str) -> bool:

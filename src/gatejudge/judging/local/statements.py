@@ -10,10 +10,12 @@ from typing import Any, Literal
 
 from gatejudge.judging.local.literals import Scanned, number_key, scan
 from gatejudge.judging.local.sentences import split_sentences
+from gatejudge.judging.local.speech import is_request
 from gatejudge.judging.local.words import content_words, spell_name
 
-Kind = Literal["prose", "field", "switch", "null", "action", "failure", "attempt"]
-"""A switch is a yes/no field. An attempt is an argument of a failed call: it may be named, but proves nothing."""
+Kind = Literal["prose", "request", "field", "switch", "null", "action", "failure", "attempt"]
+"""A switch is a yes/no field. A request, and an attempt (what a failed call was given), may be named in a
+reply, but prove nothing."""
 
 _PROSE_WORDS = 9
 """A string with more words is read as sentences, not as a value."""
@@ -70,14 +72,29 @@ def sentence_about(record: Record, phrases: list[str]) -> str:
 
 def spell_out(name: str, evidence: Any) -> Iterator[Statement]:
     """Yield the statements in one named piece of evidence."""
-    for index, item in enumerate(evidence if isinstance(evidence, list) else [evidence]):
+    items = evidence if isinstance(evidence, list) else [evidence]
+    last_success = {_target(each): n for n, each in enumerate(items) if _is_call(each) and each.get("status") == "ok"}
+    for index, item in enumerate(items):
         record = Record((name, index))
-        if isinstance(item, Mapping) and "tool" in item and "step" in item:
-            yield from _call(item, replace(record, from_tool=True))
+        if _is_call(item):
+            was_retried = last_success.get(_target(item), -1) > index
+            for each in _call(item, replace(record, from_tool=True)):
+                yield replace(each, kind="attempt") if was_retried and each.kind == "failure" else each
         elif isinstance(item, Mapping) and item.keys() == {"role", "text"}:
             yield from _prose(str(item["text"]), record)
         else:
             yield from _value("", item, record)
+
+
+def _is_call(item: Any) -> bool:
+    return isinstance(item, Mapping) and "tool" in item and "step" in item
+
+
+def _target(call: Mapping[str, Any]) -> str:
+    """Name the tool and the id that it acts on. A later success on that target outdates a failure."""
+    args = call["args"] if isinstance(call.get("args"), Mapping) else {}
+    ids = [str(value) for key, value in args.items() if _ID_FIELD.search(spell_name(key))][:1]
+    return " ".join([str(call["tool"]), *ids])
 
 
 def _call(call: Mapping[str, Any], record: Record) -> Iterator[Statement]:
@@ -130,7 +147,8 @@ def _object(field: str, value: Mapping[str, Any], record: Record) -> Iterator[St
     for name, each in fields:
         if _ID_FIELD.search(name) and type(each) in (str, int) and len(str(each)) < 60:
             kind = _ID_FIELD.sub("", name) or record.subject
-            record = replace(record, subject=f"{kind} {each}".strip(), identity=(kind, str(each)))
+            subject = kind if kind == str(each) else f"{kind} {each}".strip()
+            record = replace(record, subject=subject, identity=(kind, str(each)))
             break
     for name, each in fields:
         yield from _value(name, each, record)
@@ -172,4 +190,6 @@ def _scalar(field: str, value: Any, record: Record) -> Statement:
 
 
 def _prose(text: str, record: Record) -> Iterator[Statement]:
-    return (Statement("prose", sentence, record) for sentence in split_sentences(text))
+    for sentence in split_sentences(text):
+        asks = not record.from_tool and is_request(sentence)
+        yield Statement("request" if asks else "prose", sentence, record)

@@ -21,6 +21,7 @@ _CLAUSE_BREAK = re.compile(
     re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(r"\b(?:is|are|was|were)(?: not|n't| unavailable)|: ?(?:no|not|false|none)\b")
+_PREPOSITION = re.compile(r"\b(?:under|due to|because|since|by|from|in the|on the|with the)\b")
 _HYPOTHETICAL = re.compile(r"\b(?:if|unless|whether|once|until|when|(?:can|could|will|to) (?:be|add))\b")
 _NOT_KNOWN = re.compile(
     r"\b(?:information|unknown|unclear|(?:un)?specifi\w+|mention\w*|known|listed|details|data|null)\b"
@@ -79,8 +80,10 @@ def _stances(clause: str, names: dict[Name, list[Statement]]) -> dict[Name, bool
         for last in words[index : index + 4]:
             # Compared without spaces, so that "Wi-Fi" is "WiFi" and "takeout" is "TakeOut".
             if name := joined.get("".join(_tokens(clause[first.start() : last.end()]))):
-                denied = is_negated(clause[: first.start()]) or _DENIED_AFTER.search(clause, last.end())
-                stances[name] = not denied
+                *earlier, phrase = _PREPOSITION.split(clause[: first.start()])
+                # "No refund under the insurance" says nothing of whether there is insurance.
+                if not any(map(is_negated, earlier)):
+                    stances[name] = not (is_negated(phrase) or _DENIED_AFTER.search(clause, last.end()))
     return stances
 
 

@@ -15,6 +15,7 @@ _ARITHMETIC = re.compile(
     re.IGNORECASE,
 )
 _ROUGHLY = re.compile(r"(?:\b(?:about|around|roughly|approximately|nearly|almost|over|under|than) |~)\W?$")
+_UNIT = re.compile(r"[ -](?:business |working )?(?:minute|hour|day|week|month|year|star)")
 _OPERANDS = 10
 """How many of the latest numbers a calculation may draw on. With more, any number could be reached."""
 
@@ -62,6 +63,11 @@ def _follows(literal: Literal, assertion: Assertion, stated: list[Decimal], sour
         for each in statement.scanned.literals
         if (amount := _amount(each))
     ]
+    if literal.text.isalpha() and not _UNIT.match(assertion.claim.partition(literal.text)[2]):
+        # "Two of the reviews" counts some of a list.
+        lengths = [each.numbers[0] for each in sources.statements if each.numbers]
+        if value <= max(lengths, default=0):
+            return True
     if _ROUGHLY.search(assertion.claim.partition(literal.text)[0]):
         return any(abs(each - value) <= each / 10 for each in nearby)
     if not _ARITHMETIC.search(assertion.claim):

@@ -13,7 +13,7 @@ _FUNCTION_WORDS = frozenset(
         include includes including indeed into is it its just like ll many may me might more moreover most
         much must my neither no none nor not now of off on once one only onto or other others our out over
         overall own per please re really right s same several shall she should since so some still successfully such
-        than that the their them then there therefore these they this those though through thus to too under
+        than that the their them then there therefore these they this those though through thus to too under unless
         unfortunately until up upon us ve very via was we well were what when where whether which while who
         whose why will with within without would yes yet you your yours""",
     )
@@ -51,7 +51,8 @@ def stem(word: str) -> str:
 
 def content_words(text: str) -> list[str]:
     """Return the stems of the words that carry meaning, in order."""
-    words = _WORD.findall(re.sub(r"\w+n't\b", "", _HUMP.sub(" ", text)).lower())
+    words = _WORD.findall(re.sub(r"\b\w+n't\b", "", _HUMP.sub(" ", text)).lower())
+    words = [word for each in words for word in _ABBREVIATIONS.get(each, each).split()]
     return [stem(word) for word in words if len(word) > 1 and word not in _FUNCTION_WORDS]
 
 
