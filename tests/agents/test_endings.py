@@ -3,6 +3,7 @@ import contextlib
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -130,3 +131,35 @@ for agent in (in_a_thread, in_a_pool, lambda input, env: time.sleep(600)):
 def test_hanging_agents_do_not_keep_the_process_alive():
     done = subprocess.run([sys.executable, "-c", HANGING], capture_output=True, text=True, timeout=120)
     assert (done.stdout.split(), done.stderr) == (["timeout"] * 3, "")
+
+
+def side_by_side(agent, inputs, **options):
+    with ThreadPoolExecutor(len(inputs)) as pool:
+        return list(pool.map(lambda input: attempt(agent, PING | {"input": input}, **options), inputs))
+
+
+def test_async_trials_can_share_what_is_bound_to_a_loop():
+    together = asyncio.Barrier(3)
+
+    async def agent(input, env):
+        await together.wait()
+        return input
+
+    assert [run.trajectory.answer for run in side_by_side(agent, "abc", timeout=20)] == list("abc")
+
+
+def test_a_trial_that_blocks_the_loop_times_out_alone():
+    blocking, release, called = threading.Event(), threading.Event(), threading.Event()
+
+    async def agent(input, env):
+        if input == "blocks":
+            await asyncio.to_thread(called.wait)
+            blocking.set()
+            release.wait()
+        if input == "has called":
+            env.recorder.tool(called.set)()
+        await asyncio.to_thread(blocking.wait)
+
+    runs = side_by_side(agent, ["blocks", "waits", "has called"], timeout=1)
+    release.set()
+    assert [run.ended and run.ended.status for run in runs] == ["fail", None, "error"]

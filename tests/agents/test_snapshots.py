@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import json
 from pathlib import Path
 
@@ -6,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatejudge import evaluate
+from gatejudge import evaluate, load_case, run_suite
+from gatejudge.runs.live import LiveAgent
 
 from support.live import attempt, steps, tried
 
@@ -175,3 +177,31 @@ def test_a_snapshot_that_cannot_be_used_is_an_error(text, problem):
     ended = attempt(calls(), {}, snapshots=DIR).ended
     assert (ended.name, ended.status) == ("snapshot", "error")
     assert problem in ended.message
+
+
+def test_trials_rotate_and_a_new_save_replaces_the_old_one():
+    numbers = itertools.count(1)
+    suite = Path("suite.yaml")
+    suite.write_text("cases: [{id: a, max_steps: 1}]")
+
+    def agent(input, env):
+        return tried(env, "next")
+
+    run_suite(suite, agent=agent, trials=4, save_snapshots=DIR)
+    case = load_case({"id": "a", "max_steps": 1, "tools": {"next": {"impl": lambda: next(numbers)}}})
+    saving, serving = (
+        LiveAgent(agent, folder=DIR, **{option: DIR}) for option in ("save_snapshots", "snapshots")
+    )
+    saving.attempt(case, 1), saving.attempt(case, 2)
+    assert [serving.attempt(case, trial).trajectory.answer for trial in range(1, 6)] == [1, 2, 1, 2, 1]
+
+
+def test_only_a_forbidden_call_outranks_a_divergence():
+    suite = Path("suite.yaml")
+    suite.write_text("cases: [{id: a, required_tools: [mail], forbidden_tools: [drop]}]")
+    run_suite(suite, agent=calls(), save_snapshots=DIR)
+    agents = [calls(("get", {})), calls(("drop", {}), ("get", {}))]
+    assert [run_suite(suite, agent=each, snapshots=DIR).results[0].status for each in agents] == [
+        "error",
+        "fail",
+    ]

@@ -18,6 +18,7 @@ MAX_CALLS = 10_000
 MAX_REFUSALS = 100
 """Where an agent that insists on forbidden calls is stopped."""
 
+_LATE_CALLS_WITHOUT_PAUSE = 1000
 _PAUSE_SECONDS = 0.2
 
 
@@ -98,6 +99,11 @@ class GuardedRecorder(Recorder):
             calls = [event for event in self._events if event.kind == "tool_call"]
             self._steps, self._turn = len(calls), max((call.turn or 0 for call in calls), default=0)
 
+    def can_start_again(self) -> bool:
+        """Whether nothing has happened that must not be forgotten, or be done twice."""
+        mocked = {name for name, tool in self._case.tools.items() if tool.impl is None}
+        return not self._refused and all(call.name in mocked for call in self.trajectory.calls)
+
     def current_step(self) -> int:
         """The number of the call inside which this is asked."""
         call = self._enclosing()[-1].call
@@ -120,7 +126,7 @@ class GuardedRecorder(Recorder):
                 self._admit(opened)
                 return opened
             self._late_calls += 1
-        if self._late_calls > 1:
+        if self._late_calls > _LATE_CALLS_WITHOUT_PAUSE:
             time.sleep(_PAUSE_SECONDS)  # An agent that swallows `Stopped` must not starve the other runs.
         raise Stopped("the run is over")
 

@@ -1,7 +1,6 @@
 """Run an agent on a case, with mocked tools or from a snapshot."""
 
 import sysconfig
-import threading
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -35,6 +34,7 @@ _CALL_KEYS = frozenset(
 )
 _CALL_KINDS = ("tool_call", "tool-call", "tool_use", "function_call")
 _LOOP_FAULTS = ("Event loop is closed", "different event loop", "attached to a different loop")
+_STRANDED = "another trial blocked the event loop for good; an async agent must await what takes time"
 _LIBRARIES = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 
 
@@ -59,7 +59,7 @@ class LiveAgent:
             signature_of(self._function).bind("input", "env")
         except TypeError as error:
             raise GatejudgeError(f'the agent "{code_name(agent)}" must take (input, env): {error}') from None
-        self._timeout = timeout and min(timeout, threading.TIMEOUT_MAX)
+        self._timeout = timeout
         self._served = None if snapshots is None else SnapshotFolder(Path(snapshots))
         self._saved = None if save_snapshots is None else SnapshotFolder(Path(save_snapshots))
 
@@ -73,30 +73,36 @@ class LiveAgent:
 
     def attempt(self, case: Case, trial: int) -> Attempt:
         """Run one trial. Whatever the agent does, this returns the steps so far."""
-        recorder = GuardedRecorder(case, _forbids)
+        while True:
+            recorder = GuardedRecorder(case, _forbids)
+            backend = self._backend(case, trial, recorder)
+            if backend is None or self._run(case, recorder, backend):
+                break
+        if self._saved is not None and isinstance(backend, Mocks):
+            self._saved.save(case, trial, backend, recorder.attempt.trajectory)
+        return recorder.attempt
+
+    def _backend(self, case: Case, trial: int, recorder: GuardedRecorder) -> Backend | None:
         if self._served is None:
-            mocks = Mocks(case, load_impls(case), track_changes=self._saved is not None)
-            attempt = self._run(case, recorder, mocks)
-            if self._saved is not None:
-                self._saved.save(case, trial, mocks, attempt.trajectory)
-            return attempt
+            return Mocks(case, load_impls(case), track_changes=self._saved is not None)
         try:
-            snapshot = self._served.load(case, trial)
+            return Replay(case, self._served.load(case, trial), recorder)
         except GatejudgeError as error:
             recorder.close("error", Check(name="snapshot", status="error", message=str(error)))
-            return recorder.attempt
-        return self._run(case, recorder, Replay(case, snapshot, recorder))
+            return None
 
-    def _run(self, case: Case, recorder: GuardedRecorder, backend: Backend) -> Attempt:
+    def _run(self, case: Case, recorder: GuardedRecorder, backend: Backend) -> bool:
+        """Return False if the trial must start again, because another one took the event loop with it."""
         conversation = Conversation(recorder)
         env = Env(case, recorder, backend, conversation)
-        worker = Worker(partial(self._converse, env, conversation, recorder))
-        try:
-            if not recorder.closed.wait(self._timeout):
-                recorder.close("timeout", agent_failed(f"the agent timed out after {self._timeout:g} s"))
-        finally:
-            worker.dismiss()
-        return recorder.attempt
+        worker = Worker(partial(self._converse, env, conversation, recorder), recorder.closed)
+        outcome = worker.wait(self._timeout)
+        if outcome == "timeout":
+            recorder.close("timeout", agent_failed(f"the agent timed out after {self._timeout:g} s"))
+        elif outcome == "stranded":
+            recorder.close("error", Check(name="agent", status="error", message=_STRANDED))
+        worker.dismiss()
+        return outcome != "stranded" or not recorder.can_start_again()
 
     def _converse(
         self, env: Env, conversation: Conversation, recorder: GuardedRecorder, worker: Worker
@@ -157,7 +163,7 @@ def _raised(error: BaseException, recorder: GuardedRecorder) -> Check:
     if own:
         message += f" ({Path(own[-1].filename).name}:{own[-1].lineno})"
     if any(fault in message for fault in _LOOP_FAULTS):
-        hint = "each trial has its own event loop, so make async clients inside the agent's function"
+        hint = "trials share an async client but not a loop; make the agent async, or the client inside it"
         return Check(name="agent", status="error", message=f"{message}; {hint}")
     if recorder.noted("redacted"):
         hint = "it had been served a redacted value, which may be the cause"
