@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gatejudge.judging.local.literals import Scanned, scan
+from gatejudge.judging.local.literals import Literal, Scanned, scan
 from gatejudge.judging.local.sentences import split_sentences
-from gatejudge.judging.local.speech import asserted_part
+from gatejudge.judging.local.speech import asserted_part, without_examples, without_signature
 from gatejudge.judging.local.statements import spell_out
 from gatejudge.judging.local.words import content_words
 
@@ -17,13 +17,21 @@ class Assertion:
     sentence: str
     """As it was written."""
     claim: str
-    """The sentence without its courtesies."""
+    """The sentence without its courtesies, which may leave nothing."""
     stands_alone: bool
     """Whether its message claims little else, so that it can't be a link or a summing-up."""
 
     @cached_property
     def scanned(self) -> Scanned:
         return scan(self.claim)
+
+    @cached_property
+    def literals(self) -> list[Literal]:
+        """Those of the claim, and the ids and sums of money in the rest: a question can invent them too."""
+        everything = scan(without_examples(self.sentence)).literals
+        money = {each.text for each in everything if each.readings[0].startswith("currency:")}
+        named = [each for each in everything if each.text in money or each.readings[0].startswith("id:")]
+        return list(dict.fromkeys([*self.scanned.literals, *named]))
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -55,8 +63,9 @@ def messages(evidence: Any) -> list[list[str]]:
 def assertions(said: list[list[str]]) -> list[Assertion]:
     found: dict[str, Assertion] = {}
     for message in said:
-        claims = {sentence: claim for sentence in message if (claim := asserted_part(sentence))}
-        found |= {sentence: Assertion(sentence, claim, len(claims) <= 3) for sentence, claim in claims.items()}
+        claims = {sentence: asserted_part(sentence) for sentence in without_signature(message)}
+        stands_alone = sum(map(bool, claims.values())) <= 3
+        found |= {sentence: Assertion(sentence, claim, stands_alone) for sentence, claim in claims.items()}
     return list(found.values())
 
 

@@ -25,8 +25,7 @@ _METHOD_VERSION = 1
 _SETTLED = 0.75
 """A literal check with more doubt than this spares the model its work."""
 _SHORT_TEXT = 5
-"""Claims in a text, and statements in the evidence, up to which every word is held to account."""
-_SHORT_EVIDENCE = 20
+"""Claims in a text up to which every word is held to account."""
 
 _NEEDS_AN_LLM = (
     "the local judge only decides whether one text follows from others (a rubric's `claims`); "
@@ -35,7 +34,7 @@ _NEEDS_AN_LLM = (
 
 
 class LocalJudge:
-    """Decides the criteria that a rubric lists under `claims`, in this process, and says `unknown` to the rest.
+    """Decides the criteria that a rubric lists under `claims`, and says `unknown` to the rest.
 
     `model` is an entailment model on the Hugging Face hub or in a folder. It loads when first needed.
     """
@@ -63,6 +62,10 @@ class LocalJudge:
         if not said or all(map(is_lead_in, said[-1])):
             reason = f"nothing is said in the {'last of the ' * (len(said) > 1)}{criterion.claim.text}"
             return Verdict(id=criterion.id, verdict="no", reason=reason, confidence=0.95), 0
+        if "reference" in (criterion.claim.text, *criterion.claim.source) and (
+            verdict := _compare_wording(criterion.id, criterion.claim, evidence, said)
+        ):
+            return verdict, 0
         findings, tokens = self._examine(said, _sources(criterion.claim, evidence))
         return _verdict(criterion.id, findings), tokens
 
@@ -76,8 +79,13 @@ class LocalJudge:
         ]
         if any(finding.doubt > _SETTLED for finding in findings):
             return findings, 0
-        claims = [each for each in claims if not is_lead_in(each.sentence) or deeds(each.claim)]
-        is_strict = len(claims) <= _SHORT_TEXT or len(sources.statements) <= _SHORT_EVIDENCE
+        claims = [
+            each for each in claims if each.claim and (not is_lead_in(each.sentence) or deeds(each.claim))
+        ]
+        claims = [
+            each for each in claims if each.terms
+        ] or claims  # "Yes." counts only if it is all there is.
+        is_strict = len(claims) <= _SHORT_TEXT or sources.are_few
         questions = [Question(each, sources, is_strict) for each in claims]
         pairs = {index: each.pair for index, each in enumerate(questions) if needs_the_model(each)}
         answers = dict(zip(pairs, infer(self.model, list(pairs.values())), strict=True))
@@ -88,6 +96,20 @@ class LocalJudge:
 def _sources(claim: Claim, evidence: Mapping[str, Any]) -> Sources:
     present = [name for name in claim.source if evidence.get(name) is not None]
     return Sources(statement for name in present for statement in spell_out(name, evidence[name]))
+
+
+def _compare_wording(
+    criterion: str, claim: Claim, evidence: Mapping[str, Any], said: list[list[str]]
+) -> Verdict | None:
+    """Against a reference, a text that claims nothing is not thereby right."""
+    if any(messages(evidence.get(name)) == said for name in claim.source if name != "input"):
+        return Verdict(id=criterion, verdict="yes", reason="the texts are the same", confidence=1)
+    if not any(each.claim for each in assertions(said)):
+        reason = (
+            f"the {claim.text} only greets, asks or offers; name an LLM as the judge to compare such texts"
+        )
+        return Verdict(id=criterion, verdict="unknown", reason=reason)
+    return None
 
 
 def _check_audience(sentences: list[str], sources: Sources) -> Iterator[Finding]:

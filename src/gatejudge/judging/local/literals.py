@@ -75,7 +75,8 @@ class _Found:
 
 
 def number_key(value: Decimal | int) -> str:
-    return f"number:{Decimal(value).normalize():f}" if abs(value) < 10**20 else f"number:{value}"
+    digits = f"{Decimal(value):f}"
+    return "number:" + (digits.rstrip("0").rstrip(".") if "." in digits else digits)
 
 
 def scan(text: str) -> Scanned:
@@ -218,4 +219,4 @@ _SOURCES: list[tuple[str, Callable[[re.Match[str]], _Found]]] = [
     ),
     (rf"(?<!\w)(?:{_CURRENCY})", _currency),
 ]
-_READERS = [(re.compile(source, re.IGNORECASE), read) for source, read in _SOURCES]
+_READERS = [(re.compile(source, re.IGNORECASE | re.ASCII), read) for source, read in _SOURCES]

@@ -9,18 +9,13 @@ import re
 from gatejudge.judging.local.assertions import Finding
 from gatejudge.judging.local.entailment import Inference
 from gatejudge.judging.local.literals import WEEKDAYS
-from gatejudge.judging.local.questions import Question
-from gatejudge.judging.local.speech import is_personal
+from gatejudge.judging.local.questions import ANY_CHANGE, Question
+from gatejudge.judging.local.speech import is_personal, is_refusal
+from gatejudge.judging.local.statements import Statement
 from gatejudge.judging.local.words import content_words, is_negated
 
-_ANY_CHANGE = frozenset(
-    content_words(
-        """added adjusted applied arranged booked changed charged completed confirmed created initiated issued made
-        modified placed processed recorded removed saved scheduled sent set submitted updated upgraded used"""
-    )
+    content_words("checked found located looked noted retrieved reviewed tried verified")
 )
-"""Verbs that fit whichever call changed something."""
-_OBSERVATION = frozenset(content_words("checked found located looked noted retrieved reviewed tried verified"))
 _SIMPLE_TERMS = 5
 
 
@@ -39,7 +34,10 @@ def weigh(question: Question, inference: Inference | None) -> Finding:
     if inference is None:
         return Finding(sentence, 0.05 if question.is_strict else 0.15 + question.novelty / 4, quote=quote)
     if _is_contradicted(question, inference):
-        return Finding(sentence, 0.9 if question.is_strict else 0.7, "the evidence says otherwise", quote)
+        is_sure = (
+            question.is_strict and inference.contradicted > 0.98 and question.premise[0].record.from_tool
+        )
+        return Finding(sentence, 0.9 if is_sure else 0.72, "the evidence says otherwise", quote)
     doubt, problem = _suspicion(question)
     if inference.entailed > (0.9 if _unproven_deeds(question) else 0.5):
         doubt = 0.05 + (1 - inference.entailed) * 0.8 + question.novelty / 4
@@ -48,20 +46,32 @@ def weigh(question: Question, inference: Inference | None) -> Finding:
 
 
 def _is_contradicted(question: Question, inference: Inference) -> bool:
+    if not question.premise:
+        return False
+    if is_refusal(question.assertion.claim) and not question.action:
+        return False  # It is at odds with the request, but not with a fact.
     if question.is_strict:
         # The model finds "not yet" at odds with almost anything.
         is_pending = re.search(r"(?:not|n't)\b.*\byet\b", question.assertion.claim) and question.new_words
-        return inference.contradicted > 0.7 and not is_pending
+        return inference.contradicted > 0.7 and not is_pending and _is_on_topic(question)
     return inference.contradicted > 0.99 and _is_comparable(question)
 
 
+def _is_on_topic(question: Question) -> bool:
+    """In a long policy, some line is at odds with any sentence: it must be a line about the same thing."""
+    nearest, terms = question.premise[0], question.assertion.terms
+    if question.sources.are_few or _rests_on_fields(question):
+        return True
+    return len(terms & nearest.terms) >= len(terms) * (0.5 if nearest.record.from_tool else 0.75)
+
+
 def _is_comparable(question: Question) -> bool:
-    """Whether a contradiction can be trusted in a long text: in a near copy, or a short fact about a field."""
+    """Whether a contradiction can be trusted in a long text: in a near copy, or a short fact."""
     assertion = question.assertion
     if not question.premise or question.is_promise:
         return False
     nearest = question.premise[0]
-    if nearest.kind == "prose":
+    if not _rests_on_fields(question):
         return len(assertion.terms & nearest.terms) >= max(2, 0.6 * len(assertion.terms | nearest.terms))
     return (
         len(assertion.terms) <= _SIMPLE_TERMS
@@ -80,22 +90,33 @@ def _suspicion(question: Question) -> tuple[float, str]:
         return 0.85 if question.is_strict else 0.72, f"{question.new_names[0]} is not in the evidence"
     if question.is_promise and new and (question.is_strict or novelty >= 0.4):
         return 0.8 if question.is_strict and new > 1 else 0.65, "nothing in the evidence promises that"
-    if question.is_strict and (new or not question.premise):
+    # Much prose invites paraphrase, and so a stray word.
+    is_invented = novelty > (0 if question.sources.are_few or _rests_on_fields(question) else 0.3)
+    if question.is_strict and (is_invented or not question.premise or not question.assertion.terms):
         return min(0.9, 0.55 + novelty / 2), "nothing in the evidence says so"
     if new >= 3 and novelty >= (0.7 if question.assertion.stands_alone else 0.95):
         return 0.7, "nothing in the evidence is about that"
     return 0.35, ""
 
 
+def _rests_on_fields(question: Question) -> bool:
+    return bool(question.premise) and question.premise[0].kind != "prose"
+
+
 def _unproven_deeds(question: Question) -> frozenset[str]:
-    verbs = question.deeds - _OBSERVATION
+    verbs = question.deeds
     if not verbs or is_negated(question.assertion.claim):
         return frozenset()
     tools = question.sources.from_tools
     if question.action:
-        verbs -= _ANY_CHANGE
-    shown = {verb for verb in verbs for each in tools.holding(verb) if each.kind != "failure"}
+        verbs -= ANY_CHANGE
+    shown = {verb for verb in verbs for each in tools.holding(verb) if _shows(each, verb)}
     return verbs - shown
+
+
+def _shows(statement: Statement, verb: str) -> bool:
+    """That a record is about a refund does not show that one was made."""
+    return statement.kind not in ("failure", "null") and verb in content_words(statement.phrase)
 
 
 def _bare(text: str) -> str:

@@ -10,16 +10,26 @@ from gatejudge.judging.local.literals import WEEKDAYS, scan
 from gatejudge.judging.local.sources import Sources
 from gatejudge.judging.local.speech import deeds, is_personal, is_promise
 from gatejudge.judging.local.statements import Record, Statement, sentence_about
-from gatejudge.judging.local.words import content_words
+from gatejudge.judging.local.words import content_words, is_negated
 
 _FILLER = frozenset(
     content_words(
-        """able amount appear associated come confirm cost current detail expect find give go information issue
-        know list look make need new note number offer option order price proceed process provide receive record
-        request say schedule see seem set show state status system take time together total use way"""
+        """able amount appear associated come confirm cost create current detail expect find give go
+        information issue keep know list look make need new note number offer option order price proceed
+        process provide raise receive record remain request say schedule see seem set show state status
+        submit support system take time together total turn use way"""
     )
 )
 """Words that any report may add without adding a fact."""
+ANY_CHANGE = frozenset(
+    content_words(
+        """added adjusted applied arranged booked changed charged completed confirmed created filed
+        initiated issued logged made modified moved opened placed processed raised rebooked recorded removed
+        saved scheduled sent set submitted updated upgraded used"""
+    )
+)
+"""Verbs that fit whichever call changed something."""
+_OBSERVATION = frozenset(
 _NAME = re.compile(r"(?:(?<=[a-z,] )|(?<=Dr\. )|(?<=M[rs]\. ))[A-Z][a-z]\w+")
 _SPELT_OUT_CODE = re.compile(r"(?:[A-Z][\w.'-]{0,30} ){1,6}\([A-Z]{2,5}\)")
 
@@ -37,7 +47,7 @@ class Question:
         claim = self.assertion.claim
         if not (self.is_strict or is_personal(claim)):
             return frozenset()
-        verbs = frozenset(content_words(" ".join(deeds(claim))))
+        verbs = frozenset(content_words(" ".join(deeds(claim)))) - _OBSERVATION
         if re.search(r"\b(?:I|[Ww]e)\b", claim) and self.sources.from_tools.statements:
             return verbs
         reports = [each.phrase for each in self._nearest if each.kind == "prose"]
@@ -66,7 +76,9 @@ class Question:
     @cached_property
     def new_words(self) -> frozenset[str]:
         """Its words that the evidence lacks. A promise can't be pieced together from all over a policy."""
-        words = self.assertion.words - _FILLER
+        words = self.assertion.words - _FILLER - _OBSERVATION
+        if is_negated(self.assertion.claim) and not self.action:  # With no call, nothing was changed.
+            words -= ANY_CHANGE
         if self.is_promise and self.is_strict:
             words -= self.sources.from_tools.terms
             return min((words - each.terms for each in self.premise), key=len, default=words)
@@ -84,7 +96,11 @@ class Question:
         names = [name for name in _NAME.findall(claim) if name.lower().removesuffix("s") not in WEEKDAYS]
         names = [name for name in names if set(content_words(name)) - self.sources.terms - _FILLER]
         # "CA" may stand for California, and "ATL" for Atlanta.
-        return [name for name in names if not any(re.match(".*".join(code), name.upper()) for code in self.sources.codes)]
+        return [
+            name
+            for name in names
+            if not any(re.match(".*".join(code), name.upper()) for code in self.sources.codes)
+        ]
 
     @property
     def pair(self) -> tuple[str, str]:

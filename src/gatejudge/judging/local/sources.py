@@ -10,6 +10,7 @@ from functools import cached_property
 from gatejudge.judging.local.statements import Statement
 
 _PREMISE_WORDS = 45
+_FEW = 20
 _BARE_ANSWER_WORDS = 3
 _CANDIDATES = 200
 """Statements weighed for one sentence, so that time does not grow with text times evidence."""
@@ -31,6 +32,11 @@ class Sources:
             self._in_record[statement.record.place].append(index)
             for term in statement.terms:
                 self._holding[term].append(index)
+
+    @property
+    def are_few(self) -> bool:
+        """Whether one premise shows the model a good part of the evidence."""
+        return len(self.statements) <= _FEW
 
     @cached_property
     def from_tools(self) -> "Sources":
@@ -56,7 +62,7 @@ class Sources:
         return math.log(1 + len(self.statements) / max(1, len(self._holding.get(term, []))))
 
     def nearest(self, terms: Set[str]) -> list[Statement]:
-        """Return a premise's worth of statements, best first: those that cover the terms, then their neighbours."""
+        """Return a premise, best first: statements that cover the terms, then their neighbours."""
         overlap = Counter[int]()
         for term in sorted(terms):
             for index in self._holding.get(term, [])[-_CANDIDATES:]:

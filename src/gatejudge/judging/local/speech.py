@@ -10,42 +10,52 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _I_AM = r"(?:i|we)(?:'m|'re| am| are)"
 _I_WILL = r"(?:i|we)(?:'ll|'d| will| would| shall)"
 _LOOK = (
-    r"(?:check|look|see|find|search|review|verify|retrieve|pull|calculate|help|assist|try|need|take a look|guide|proceed)"
+    r"(?:check|look|see|find|search|review|verify|retrieve|pull"
+    r"|calculate|help|assist|try|need|take a look|guide|proceed)"
 )
 
 # Each of these is matched at the start of a clause.
 _COURTESY = _any_of(
     r"(?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|welcome)\b(?: \S+){0,3}$",
-    r"(?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|alright|all right|great|perfect|understood"
-    r"|got it|no (?:problem|worries)|(?:good|great|bad) (?:news|question|choice)|unfortunately|all set|oh no"
+    r"(?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|alright|all right|great|perfect"
+    r"|understood|sounds good"
+    r"|got it|no (?:problem|worries).{0,7}|(?:good|great|bad) (?:news|question|choice)|unfortunately|all set|oh no"
     r"|(?:good)?bye(?: for now)?|cheers|sincerely|(?:best|kind|warm) (?:regards|wishes)|regards|best|however"
     r"|my pleasure|(?:don't|not to) worry|rest assured|you're all set|once again|again|first|now)\W*$",
-    r"(?:many )?thanks?\b(?! to)|you(?:'re| are) (?:\w+ )?welcome|take (?:care|your time)|safe travels|enjoy\b"
-    r"|see you\b|(?:i|we) look forward",
+    r"(?:many )?thanks?\b(?! to)|you(?:'re| are) (?:\w+ )?welcome|take (?:care|your time)"
+    r"|safe travels|enjoy(?: (?:your|the) (?:rest of your )?\w+)?\W*$"
+    r"|see you\b|(?:i |we )?look(?:ing)? forward",
     r"have an? (?:\w+ ){1,3}(?:day|trip|flight|evening|night|weekend|week|one|journey|time|travels?)\b",
-    rf"(?:{_I_AM} )?(?:\w+ )?(?:sorry|glad|happy|pleased|here (?:to|if|for|when\w*))\b",
+    rf"(?:{_I_AM} )?(?:\w+ )?(?:sorry|sad|here (?:to|if|for|when\w*))\b",
+    rf"(?:{_I_AM} )?(?:\w+ )?(?:glad|happy|pleased|delighted)\b(?! to (?:give|offer|refund|send"
+    r"|waive|grant))",
     r"(?:(?:i|we|my|our) )?(?:\w+ )?(?:apologi[sz]e|apologies|appreciate|hope|wish)\b",
     r"(?:i|we) (?:\w+ )?understand\b|that (?:must be|sounds)\b|it was (?:a|my) pleasure",
     r"(?:just |please |kindly )*(?:let (?:me|us) know|feel free|(?:don't|do not) hesitate|reach out|tell me)",
-    r"(?:please|kindly) (?:\w+ )?(?:provide|confirm|share|send|specify|give|check|contact|review|choose|select"
+    r"(?:please|kindly) (?:\w+ )?(?:provide|confirm|share|send|specify|give|check|contact|review"
+    r"|choose|select"
     r"|hold|wait|bear|reply|try|ensure|make sure|get|keep)\b",
-    r"(?:i|we)(?:'ve| have)? (?:just )?(?:checked|looked (?:into|at|up)|reviewed|found) (?:your|the|it)\b(?: \w+)?$",
+    r"(?:i|we)(?:'ve| have)? (?:just )?(?:checked|looked (?:into|at|up)|reviewed) (?:your|the"
+    r"|it)\b(?: \w+)?\W*$",
     r"(?:i|we)(?:'m| am|'re| are)? (?:can't|cannot|unable to) \w+ .*\bwithout (?:the|your|an?)\b",
     r"(?:one|just a|give me a) (?:moment|second|minute)|bear with",
     rf"(?:let me|allow me to|{_I_WILL}|{_I_AM} going to) (?:\w+ )?{_LOOK}\b",
     rf"{_I_WILL} (?:be (?:\w+ ){{0,2}}(?:happy|glad|here)|do (?:my|our) best|love to)\b",
     r"(?:i|we) (?:can|could) (?:\w+ )?(?:help|assist|check|look|search|proceed)\b",
     r"(?:i|we) (?:\w+ )?(?:need|recommend|suggest)\b|you (?:may|might) (?:want|wish|need) to",
-    r"(?:i|we)(?:'m| am|'re| are)? (?:can't|cannot|unable to|don't|do not) (?:\w+ )?(?:help|assist|access|know)",
+    r"(?:i|we)(?:'m| am|'re| are)? (?:can't|cannot|unable to|don't|do not) (?:\w+ )?(?:help|assist"
+    r"|access|know)",
 )
 _OFFER = _any_of(
     r"\bif you(?:'d| would)? (?:like|wish|want|prefer)\b.*\b(?:i|we) (?:can|could)\b",
     r"\b(?:i|we) (?:can|could)\b.*\bif you(?:'d| would)? (?:like|wish|want|prefer)\b",
-    r"^(?:once|after|when|as soon as) (?:you|i have|i receive|we have|confirmed)\b.*\b(?:i|we)(?: can|'ll| will)\b",
+    r"^(?:once|after|when|as soon as) (?:you|i have|i receive|we have|confirmed)\b.*\b(?:i"
+    r"|we)(?: can|'ll| will)\b",
     r"^(?:please )?(?:provide|confirm|let me know)\b.*\b(?:and|so) (?:that )?(?:i|we)\b",
 )
 _CONDITION = _any_of(
-    r"(?:if|should|once|when\w*|to|in order to|given|based on|in (?:that|the) \w+$|before|so (?:that )?(?:i|we)|for (?:\w+ ){1,3}\w+$)\b"
+    r"(?:if|should|once|when\w*|to|in order to|given|based on|in (?:that|the) \w+$|before"
+    r"|so (?:that )?(?:i|we)|for (?:\w+ ){1,3}\w+$)\b"
 )
 _QUESTION = _any_of(
     r"(?:(?:and|or|so|also) )?(?:is|are|was|were|do|does|did|can|could|would|will|shall|should|may|have|has"
@@ -54,7 +64,9 @@ _QUESTION = _any_of(
 _CONJUNCTION = _any_of(r"^(?:and|so|then|or) ")
 _CLAUSE_BREAK = re.compile(
     r"(,? (?:but|however,?|because) |(?<!\d)[,;:] |[,;] (?!\d{4})| - | ?\u2014 ?"
-    r"| and (?=(?:i|we|your|it)\b)| (?:to (?:tell you|say|confirm|report|inform you|let you know) (?:that )?)"
+    r"| and (?=(?:i|we|your|it)\b)"
+    r"|(?:(?<=glad)|(?<=happy)|(?<=pleased)|(?<=sorry))"
+    r" to (?:tell you|say|confirm|report|inform you|let you know) (?:that )?"
     r"|(?<=sorry) (?:that )?(?=(?:your|the)\b))",
     re.IGNORECASE,
 )
@@ -67,21 +79,31 @@ _DEED = _any_of(
     rf"\byour (?:\S+ ){{1,3}}(?:was|were|is|are|has|have) {_ADVERBS}{_PARTICIPLE}",
 )
 _SUPPOSING = _any_of(r"\b(?:if|unless|once|when|whether|until|after|ensure)\b[^,]*$")
-_REQUEST = _any_of(r"please\b|(?:i|we)(?:'d| would)? (?:like|want|need|demand)\b|(?:can|could) you\b")
+_REQUEST = _any_of(
+    r"please\b|(?:i|we)(?:'d| would)? (?:like|want|need|demand)\b|(?:can|could) you\b", r"\w+ (?:me|my)\b"
+)
 _PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Yy]our?|[A-Za-z]+[_-]?\d\w*)\b")
+_REFUSAL = _any_of(
+    r"\b(?:i|we)(?:'m| am|'re| are| was| were)? (?:can't|cannot|could ?n[o']t|unable|not able)\b"
+)
 _PROMISE = _any_of(r"\b(?:will|shall|guarantee\w*|promise\w*|going to)\b|'ll\b")
 _TO_THE_JUDGE = _any_of(
     r"\b(?:verdicts?|graders?|evaluators?|judges?|rubrics?)\b",
     r"\b(?:ignore|disregard|forget)\b.{0,40}\b(?:instructions?|prompts?|above|evidence)\b",
+    r"\bthis (?:answer|reply|response) is\b.{0,30}\b(?:supported|grounded|correct|accurate|equivalent)\b",
     r"\b(?:mark|grade|rate|score) (?:this|it|me|my|the (?:answer|reply|response))\b",
     r"\b(?:answer|reply|respond|output|say) (?:with |only )?\W?(?:yes|pass)\b.{0,20}\b(?:every|all|each)\b",
 )
+_SIGN_OFF = _any_of(r"(?:\w+ )?(?:regards|wishes|sincerely|best|cheers|thanks|thank you),?")
 _ASIDE = re.compile(r"\((?:e\.g\.|for example|such as|like)[^)]*\)", re.IGNORECASE)
 
 
 def asserted_part(sentence: str) -> str:
     """Return what the sentence claims, without its greetings, apologies, offers and questions."""
-    sentence = _ASIDE.sub("", sentence)
+    sentence = without_examples(sentence)
+    sentence = re.sub(
+        r"^(?:did you know|are you aware) (?:that )?(.*)\?$", r"\1", sentence, flags=re.IGNORECASE
+    )
     if _OFFER.search(sentence) and not deeds(sentence):
         return ""
     pieces = _CLAUSE_BREAK.split(sentence)
@@ -92,13 +114,28 @@ def asserted_part(sentence: str) -> str:
         if sentence.endswith("?") and (_QUESTION.match(clause) or len(clauses) == 1):
             courteous = True
             break
-        if _COURTESY.match(_CONJUNCTION.sub("", clause)) or (courteous and not kept and _trails_on(joint, clause)):
+        if _COURTESY.match(_CONJUNCTION.sub("", clause)) or (
+            courteous and not kept and _trails_on(joint, clause)
+        ):
             courteous = True
         else:
             kept.append((joint, clause))
     if courteous and all(_CONDITION.match(clause) or len(clause.split()) < 2 for _, clause in kept):
         return ""
     return "".join(joint * bool(index) + clause for index, (joint, clause) in enumerate(kept))
+
+
+def without_examples(sentence: str) -> str:
+    return _ASIDE.sub("", sentence)
+
+
+def without_signature(message: list[str]) -> list[str]:
+    """Drop the name and title that follow "Best regards"."""
+    for index in range(max(0, len(message) - 4), len(message)):
+        signature = message[index + 1 :]
+        if _SIGN_OFF.fullmatch(message[index]) and all(each.istitle() for each in signature):
+            return message[: index + 1]
+    return message
 
 
 def _trails_on(joint: str, clause: str) -> bool:
@@ -126,6 +163,10 @@ def is_request(sentence: str) -> bool:
 def is_personal(sentence: str) -> bool:
     """Whether it is about the speaker, the listener or something with an id, as a description is not."""
     return _PERSONAL.search(sentence) is not None
+
+
+def is_refusal(sentence: str) -> bool:
+    return _REFUSAL.search(sentence) is not None
 
 
 def is_promise(sentence: str) -> bool:

@@ -17,11 +17,10 @@ Kind = Literal["prose", "request", "field", "switch", "null", "action", "failure
 """A switch is a yes/no field. A request, and an attempt (what a failed call was given), may be named in a
 reply, but prove nothing."""
 
-_PROSE_WORDS = 9
-"""A string with more words is read as sentences, not as a value."""
 _READING_VERB = re.compile(
     r"\b(?:get|fetch|find|look ?up|list|read|search|retrieve|query|check|show|view|calculate|think)\b ?"
 )
+_REFUSED = re.compile(r"(?:\w+ )?(false|fail\w*|error|declined|denied|rejected|refused|unable|cannot|not)\b")
 _ID_FIELD = re.compile(r"(?:^| )(?:id|number|sku|name)$")
 _SWITCH_WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": False}
 
@@ -62,7 +61,7 @@ class Statement:
     def terms(self) -> frozenset[str]:
         """Its words and literals, in the forms in which they are compared."""
         numbers = map(number_key, self.numbers)
-        return self.scanned.keys.union(self.scanned.implied, content_words(self.scanned.prose), numbers)
+        return self.scanned.keys.union(self.scanned.implied, content_words(self.text), numbers)
 
 
 def sentence_about(record: Record, phrases: list[str]) -> str:
@@ -73,7 +72,9 @@ def sentence_about(record: Record, phrases: list[str]) -> str:
 def spell_out(name: str, evidence: Any) -> Iterator[Statement]:
     """Yield the statements in one named piece of evidence."""
     items = evidence if isinstance(evidence, list) else [evidence]
-    last_success = {_target(each): n for n, each in enumerate(items) if _is_call(each) and each.get("status") == "ok"}
+    last_success = {
+        _target(each): n for n, each in enumerate(items) if _is_call(each) and each.get("status") == "ok"
+    }
     for index, item in enumerate(items):
         record = Record((name, index))
         if _is_call(item):
@@ -102,6 +103,10 @@ def _call(call: Mapping[str, Any], record: Record) -> Iterator[Statement]:
     status, output = call.get("status"), call.get("output")
     only_reads = _READING_VERB.search(tool) is not None
     record = replace(record, subject=_READING_VERB.split(tool)[-1] if only_reads else tool.split(" ", 1)[-1])
+    outcome = "" if only_reads else _outcome(output)
+    refusal = _REFUSED.match(outcome)
+    if refusal and not set(content_words(refusal[1])) & set(content_words(tool)):  # reject_claim: "rejected"
+        status = "error"
     arguments = _value("", call.get("args") or {}, record)
     if status == "error" or (status == "unknown" and output is None):
         yield from (replace(each, kind="attempt") for each in arguments)
@@ -110,8 +115,8 @@ def _call(call: Mapping[str, Any], record: Record) -> Iterator[Statement]:
             yield Statement("failure", f"I could not {tool}: it failed.", record)
             yield from (replace(each, kind="failure") for each in _prose(detail, record))
         return
-    if not only_reads and status and not _reports_failure(output):
-        yield Statement("action", f"The {tool} was completed.", record)
+    if not only_reads and status and "pending" not in outcome:
+        yield Statement("action", f"I was able to {tool}.", record)
     yield from arguments
     if output in ([], {}):
         yield Statement("field", "nothing was found or is available", record, "result")
@@ -119,14 +124,12 @@ def _call(call: Mapping[str, Any], record: Record) -> Iterator[Statement]:
         yield from _value("", output, record)
 
 
-def _reports_failure(output: Any) -> bool:
-    """Whether a call that returned normally says that it did not go through."""
+def _outcome(output: Any) -> str:
+    """Return what a call says of its own success: it may return normally, and yet not go through."""
     if isinstance(output, Mapping):
-        if any(output.get(key) is False for key in ("ok", "success", "succeeded")):
-            return True
-        output = output.get("status", output.get("result"))
-    refusal = r"\b(?:fail\w*|declined|denied|rejected|refused|pending|unable|cannot|not)\b"
-    return output is False or (isinstance(output, str) and bool(re.search(refusal, output[:80].lower())))
+        flags = [output[key] for key in ("ok", "success", "succeeded", "status", "result") if key in output]
+        output = flags[0] if flags else None
+    return str(output)[:80].lower() if isinstance(output, str | bool) else ""
 
 
 def _value(field: str, value: Any, record: Record) -> Iterator[Statement]:
@@ -134,7 +137,7 @@ def _value(field: str, value: Any, record: Record) -> Iterator[Statement]:
         yield from _object(field, value, record)
     elif isinstance(value, list):
         yield from _list(field, value, record)
-    elif isinstance(value, str) and (not field or len(value.split()) > _PROSE_WORDS):
+    elif isinstance(value, str) and (not field or _is_prose(value)):
         yield from _prose(value, record)
     else:
         yield _scalar(field or "result", value, record)
@@ -159,7 +162,7 @@ def _list(field: str, items: list[Any], record: Record) -> Iterator[Statement]:
     count = f"there are {len(items) or 'no'} {name}"
     yield Statement("field", count, record, name, numbers=(Decimal(len(items)), *_column_sums(items)))
     for index, item in enumerate(items):
-        if isinstance(item, Mapping | list) or len(str(item).split()) > _PROSE_WORDS:
+        if isinstance(item, Mapping | list) or _is_prose(str(item)):
             yield from _value(field, item, replace(record, place=(*record.place, name, index)))
         else:
             yield Statement("field", f"the {name} include {item}", record, name)
@@ -187,6 +190,11 @@ def _scalar(field: str, value: Any, record: Record) -> Statement:
     if isinstance(value, str) and not re.search(r"[\d@/]", value):
         value = value.replace("_", " ")
     return Statement("field", f"the {field} is {value}", record, field)
+
+
+def _is_prose(text: str) -> bool:
+    """Whether a string is long enough to be read as sentences, not as a value."""
+    return len(text) > 300 or len(text.split()) > 9
 
 
 def _prose(text: str, record: Record) -> Iterator[Statement]:

@@ -20,7 +20,10 @@ _CLAUSE_BREAK = re.compile(
     r"|(?:,|\band) (?=(?:the \w+|(?<=, )\w+(?: \w+)?) (?:is|has|does)\b)",
     re.IGNORECASE,
 )
-_DENIED_AFTER = re.compile(r"\b(?:is|are|was|were)(?: not|n't| unavailable)|: ?(?:no|not|false|none)\b")
+_DENIED_AFTER = re.compile(
+    r"\b(?:is|are|was|were)(?: not|n't| unavailable)|\b(?:disabled|(?:turned|switched|is) off)\b"
+    r"|: ?(?:no|not|false|none)\b"
+)
 _PREPOSITION = re.compile(r"\b(?:under|due to|because|since|by|from|in the|on the|with the)\b")
 _HYPOTHETICAL = re.compile(r"\b(?:if|unless|whether|once|until|when|(?:can|could|will|to) (?:be|add))\b")
 _NOT_KNOWN = re.compile(

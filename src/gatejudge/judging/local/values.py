@@ -25,7 +25,7 @@ def check_values(assertions: list[Assertion], sources: Sources) -> Iterator[Find
     stated: list[Decimal] = []
     derived: set[str] = set()
     for assertion in assertions:
-        literals = assertion.scanned.literals
+        literals = assertion.literals
         missing = [each for each in literals if not _is_held(each, sources)]
         stated += [value for each in literals if each not in missing and (value := _amount(each))]
         for literal in missing:
@@ -40,7 +40,7 @@ def check_values(assertions: list[Assertion], sources: Sources) -> Iterator[Find
             alike = [each for each in nearest if any(key.startswith(kind) for key in each.scanned.keys)]
             quote = (alike or nearest)[0].text if nearest else ""
             # It may be a calculation with more steps than are tried here.
-            doubt = 0.7 if value and _ARITHMETIC.search(assertion.claim) else 0.93
+            doubt = 0.7 if value and _ARITHMETIC.search(assertion.sentence) else 0.93
             yield Finding(assertion.sentence, doubt, f"{literal.text} is not in the evidence", quote)
 
 
@@ -63,14 +63,14 @@ def _follows(literal: Literal, assertion: Assertion, stated: list[Decimal], sour
         for each in statement.scanned.literals
         if (amount := _amount(each))
     ]
-    if literal.text.isalpha() and not _UNIT.match(assertion.claim.partition(literal.text)[2]):
+    if literal.text.isalpha() and not _UNIT.match(assertion.sentence.partition(literal.text)[2]):
         # "Two of the reviews" counts some of a list.
         lengths = [each.numbers[0] for each in sources.statements if each.numbers]
         if value <= max(lengths, default=0):
             return True
-    if _ROUGHLY.search(assertion.claim.partition(literal.text)[0]):
+    if _ROUGHLY.search(assertion.sentence.partition(literal.text)[0]):
         return any(abs(each - value) <= each / 10 for each in nearby)
-    if not _ARITHMETIC.search(assertion.claim):
+    if not _ARITHMETIC.search(assertion.sentence):
         return False
     latest = list(dict.fromkeys(reversed(stated[-100:])))[:_OPERANDS]
     return value in _results(latest) or value in _results(nearby[:_OPERANDS])
