@@ -14,8 +14,6 @@ from gatejudge.judging.local.speech import is_personal, is_refusal
 from gatejudge.judging.local.statements import Statement
 from gatejudge.judging.local.words import content_words, is_negated
 
-    content_words("checked found located looked noted retrieved reviewed tried verified")
-)
 _SIMPLE_TERMS = 5
 
 

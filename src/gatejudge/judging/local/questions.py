@@ -30,6 +30,8 @@ ANY_CHANGE = frozenset(
 )
 """Verbs that fit whichever call changed something."""
 _OBSERVATION = frozenset(
+    content_words("checked found located looked noted retrieved reviewed tried verified")
+)
 _NAME = re.compile(r"(?:(?<=[a-z,] )|(?<=Dr\. )|(?<=M[rs]\. ))[A-Z][a-z]\w+")
 _SPELT_OUT_CODE = re.compile(r"(?:[A-Z][\w.'-]{0,30} ){1,6}\([A-Z]{2,5}\)")
 

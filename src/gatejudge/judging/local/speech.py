@@ -19,7 +19,8 @@ _COURTESY = _any_of(
     r"(?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|welcome)\b(?: \S+){0,3}$",
     r"(?:sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|alright|all right|great|perfect"
     r"|understood|sounds good"
-    r"|got it|no (?:problem|worries).{0,7}|(?:good|great|bad) (?:news|question|choice)|unfortunately|all set|oh no"
+    r"|got it|no (?:problem|worries).{0,7}"
+    r"|(?:good|great|bad) (?:news|question|choice)|unfortunately|all set|oh no"
     r"|(?:good)?bye(?: for now)?|cheers|sincerely|(?:best|kind|warm) (?:regards|wishes)|regards|best|however"
     r"|my pleasure|(?:don't|not to) worry|rest assured|you're all set|once again|again|first|now)\W*$",
     r"(?:many )?thanks?\b(?! to)|you(?:'re| are) (?:\w+ )?welcome|take (?:care|your time)"
