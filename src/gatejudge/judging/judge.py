@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
+from gatejudge.model.errors import JudgeError
 from gatejudge.model.result import Verdict
 from gatejudge.model.trajectory import Usage
 
@@ -48,9 +49,16 @@ class JudgeReply:
     usage: Usage = field(default_factory=Usage)
 
 
+class JudgeUnavailable(JudgeError):
+    """Asking again is pointless: a missing or refused key, no quota, a model that won't load."""
+
+
 @runtime_checkable
 class Judge(Protocol):
-    """Anything with these two members can judge. `judge` is called from several threads."""
+    """Anything with these two members can judge. `judge` is called from several threads.
+
+    It may also have a `price`: USD per million input and output tokens, which a cost cap needs.
+    """
 
     @property
     def fingerprint(self) -> Mapping[str, Any]:
