@@ -66,14 +66,13 @@ def _read_step(step: Json, run: Run) -> list[tuple[Call | None, Json]]:
         run.call(call.get("function_name"), call.get("arguments", MISSING), call.get("tool_call_id"))
         for call in listed(step.get("tool_calls"))
     ]
-    references = []
+    references, unanswered = [], (call for call in calls if not call.answered)
     for result in listed(mapping(step.get("observation")).get("results")):
-        # A result that names no call is the environment's reply to the step as a whole.
-        call = next((call for call in calls if not call.answered), None)
+        call: Call | None
         failed = mapping(result.get("extra")).get("is_error")
         if result.get("source_call_id"):
             call = run.result(result["source_call_id"], result.get("content"), failed=failed)
-        elif call:
+        elif call := next(unanswered, None):  # It is the reply to the step as a whole.
             call.finish(result.get("content"), failed)
         if step["source"] == "agent":  # The system's own helpers, such as a summariser, are not the agent's.
             references += [(call, each) for each in listed(result.get("subagent_trajectory_ref"))]

@@ -19,6 +19,7 @@ _MAYBE_RECORD = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[].*[}\]]\s*", re.DOTALL)
 # Inside one JSON value, a comma would stand between these brackets.
 _BETWEEN_DOCUMENTS = re.compile(rb"(?<=\n[}\]])(?=\s*[{\[])")
 _LINES_TO_TELL = 200
+_RECORDS_TO_TELL = 7
 _MAX_LINES_A_BLOCK = 200_000
 
 Layout = Literal["lines", "fragments", "document"]
@@ -46,7 +47,7 @@ class Loaded(NamedTuple):
 def trace_files(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     """List each file once. A folder stands for the JSON and JSON Lines files in it, at any depth."""
     files: dict[str, str] = {}
-    for path in map(os.fspath, paths):
+    for path in map(os.fsdecode, paths):
         if path == STDIN or is_url(path):
             files |= {file: file for file in ([path] if path == STDIN else _remote_files(path))}
         else:
@@ -104,7 +105,7 @@ def _cut(file: str, format: str | None) -> Iterator[Batch]:
             head.append(block)
     except TraceError as error:
         fault = error
-    layout = _layout(b"".join(block.data for block in head), file, format)
+    layout = _layout(head, file, format)
     if layout != "lines" and fault:
         raise fault
     if layout != "lines":
@@ -119,18 +120,22 @@ def _cut(file: str, format: str | None) -> Iterator[Batch]:
         raise fault
 
 
-def _layout(head: bytes, file: str, format: str | None) -> Layout:
+def _layout(head: list[Block], file: str, format: str | None) -> Layout:
     """Tell JSON Lines by a line that is a whole record where, inside a document, none can be."""
-    lines = [line for line in head.strip().split(b"\n", _LINES_TO_TELL) if line.strip()]
+    text = b"".join(block.data for block in head).strip()
+    lines = [line for line in text.split(b"\n", _LINES_TO_TELL) if line.strip()]
     if len(lines) <= 1 and not (lines and _LINES_NAME.search(file)):
         return "document"
-    previous = None
-    for index, line in enumerate(lines):
-        record = _record_on(line)
-        if record is not None and (previous is not None or index in (0, len(lines) - 1)):
-            return "fragments" if is_fragment(record, format) else "lines"
-        previous = record
-    return "document"
+    records = (
+        (index, record) for index, line in enumerate(lines) if (record := _record_on(line)) is not None
+    )
+    sample = dict(itertools.islice(records, _RECORDS_TO_TELL))
+    unindented = {index for index in sample if not lines[index][:1].isspace()}
+    is_last = len(head) == 1 and len(lines) - 1 in unindented
+    if not (0 in sample or is_last or any(index + 1 in unindented for index in unindented)):
+        return "document"
+    fragments = sum(is_fragment(record, format) for record in sample.values())
+    return "fragments" if fragments * 2 >= len(sample) else "lines"
 
 
 def _record_on(line: bytes) -> Any:

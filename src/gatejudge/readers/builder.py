@@ -12,11 +12,12 @@ from gatejudge.model.values import MISSING, as_text, parse_structure
 from gatejudge.readers.fields import Json, label, moment, usage_of
 from gatejudge.readers.payloads import output_of, without_binary, without_reasoning
 
+REJECTED = "Tool execution was not approved."
 # How frameworks word a failure that they don't flag.
 FAILURE_WORDINGS = (
     "An error occurred while running the tool",
     "An error occurred while parsing tool arguments",
-    "Tool execution was not approved",
+    REJECTED,
 )
 OUTPUT_ACCEPTED = "Final result processed."
 """pydantic-ai's reply to structured output, which travels as a call although no tool runs."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gatejudge.readers import atif
-from gatejudge.readers.messages import conversation
+from gatejudge.readers.messages import conversation, items
 from gatejudge.readers.spans import langfuse, traces
 
 # The formats of a family differ only item by item, and real exports mix them. So they share a reader.
@@ -25,4 +25,4 @@ def is_fragment(value: Any) -> bool:
     export = traces.export_of(value)
     if export is langfuse:
         return langfuse.is_observation(value)
-    return export is not None or conversation.is_message(value)
+    return export is not None or items.is_message(value)

@@ -18,6 +18,7 @@ _FOREIGN_KEYS = frozenset(
     ("messages", "traj", "spans", "span_id", "spanId", "context", "run_type", "appName", "app_name")
 )
 _COLLECTIONS = ("data", "traces", "trajectories", "runs", "simulations", "samples", "results", "sessions")
+_WRAPPERS = ("trajectory", "trace")
 _EVENT_KINDS = ("message", "tool_call", "toolCall", "intervention")
 
 Traces = list[Trajectory | TraceError]
@@ -82,6 +83,8 @@ def read_value(value: Any, format: str | None = None) -> Traces:
         return _read(value, format) or [TraceError("holds no trace")]
     except TraceError as error:
         return [error]
+    except RecursionError:
+        return [TraceError("lists of traces are nested too deeply")]
 
 
 def is_fragment(value: Any, format: str | None) -> bool:
@@ -111,6 +114,8 @@ def _read(value: Any, format: str | None) -> Traces:
 
 
 def _read_built_in(value: Any, format: str | None) -> Traces:
+    if isinstance(value, dict) and (key := next((key for key in _WRAPPERS if _is_own(value.get(key))), None)):
+        return _read({name: item for name, item in value.items() if name != key} | value[key], format)
     items = _items(value)
     if items and (_is_own(items[0]) or (format is None and _detected(_custom().values(), items[0]))):
         return _read_each(items, format)
@@ -203,6 +208,6 @@ def _unknown(value: Any, format: str | None) -> str:
         keys = ", ".join(key[:30] for key in list(value)[:8])
         found = f"an object with the keys {keys}" if keys else "an empty object"
     else:
-        found = {list: "a list of plain values", str: "text"}.get(type(value), "a plain value")
+        found = "a list of plain values" if isinstance(value, list) else "a plain value"
     expected = f"the format {format}" if format else 'a format that we know, such as "events" or "messages"'
     return f"not a trace in {expected}: found {found}"

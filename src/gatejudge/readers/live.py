@@ -43,7 +43,9 @@ def _unwrapped(source: Any) -> Any:
     if isinstance(source, str | bytes):
         return _parsed(source)
     if hasattr(source, "all_messages"):  # pydantic-ai's run result
-        return {"messages": source.all_messages(), "final_output": getattr(source, "output", None)}
+        output = getattr(source, "output", None)
+        is_paused = hasattr(output, "approvals")
+        return {"messages": source.all_messages(), "final_output": None if is_paused else output}
     if hasattr(source, "to_input_list"):
         from gatejudge.readers.messages.openai_responses import record_of_run
 

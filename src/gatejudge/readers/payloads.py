@@ -25,7 +25,7 @@ _LONG = 1000
 _DATA_URL = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,80});base64,[A-Za-z0-9+/=_-]{64,}")
 # How PNG, JPEG, GIF, RIFF (WebP, WAV), PDF, MP3, zip and gzip files start in base64.
 _ENCODED_FILE = re.compile(r"(iVBORw0K|[/_]9j[/_]|R0lGOD|UklGR|JVBERi|SUQz|UEsDB|H4sI)[A-Za-z0-9+/=_\n-]+")
-_THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(</\1>\s*|\Z)", re.DOTALL)
+_THINKING = re.compile(r"\A(\s*<(think|thinking|reasoning)>.*?(</\2>|\Z)|.*?</think>)\s*", re.DOTALL)
 
 
 def is_reasoning(part: Json) -> bool:

@@ -1,5 +1,6 @@
 """Messages with a role: OpenAI chat, its close variants, and the envelope of most other providers."""
 
+import re
 from typing import Any
 
 from gatejudge.model.errors import TraceError
@@ -14,9 +15,8 @@ _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function", "ipython", "tool_result", "toolresult"), "tool"),
 }
-_CALL_KEYS = (
-    *("tool_calls", "toolCalls", "invalid_tool_calls", "function_calls", "tool_uses", "toolInvocations"),
-    *("function_call", "functionCall", "tool_call"),
+_CALL_KEY = re.compile(
+    r"(?i)calls|executed_tools|tools_(called|used)|(\w+_)?(tool|function|mcp)_?(call|use|invocation|request)s?"
 )
 _RESULT_IDS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id", "id")
 
@@ -63,20 +63,18 @@ def _read_calls(message: Json, run: Run, in_content: list[Call]) -> None:
             in_content.remove(twin)
             twin.arguments = arguments
             continue
-        call = run.call(name, arguments, id)
-        if entry.get("type") == "invalid_tool_call" or entry.get("error"):
-            call.failed = True
-        if (output := first(entry, "result", "output")) is not None:
-            call.finish(output, call.failed)
+        parts.settle(run.call(name, arguments, id), entry)
 
 
 def _entries(message: Json) -> list[Json]:
-    entries: list[Json] = []
-    for key in _CALL_KEYS:
-        # The singular keys are older spellings, which some clients fill in beside the list.
-        if (value := message.get(key)) and not (entries and key.endswith("all")):
-            entries += map(parse_structure, listed(parse_structure(value)))
-    return entries
+    keys = [key for key, value in message.items() if value and _CALL_KEY.fullmatch(key)]
+    # The singular keys are older spellings, which some clients fill in beside the list.
+    lists = [key for key in keys if key.endswith("s")]
+    values = (parse_structure(message[key]) for key in lists or keys)
+    entries = (
+        parse_structure(each) for value in values if isinstance(value, list | dict) for each in listed(value)
+    )
+    return [each if isinstance(each, dict) else {"name": each} for each in entries]
 
 
 def _call(entry: Json) -> tuple[Any, Any, str | None]:
@@ -101,14 +99,14 @@ def _read_result(message: Json, content: Any, run: Run) -> None:
         return
     request = mapping(message.get("tool_call"))
     name = first(message, "name", "tool_name", "toolName", "function") or request.get("function")
-    failed, error = _failure(message), message.get("error")
+    failed, error = parts.failure_in(message), message.get("error")
     if content is None:
         content = first(message, "output", "result")
     if failed and not content and not isinstance(error, bool):
         content = error
     call = run.result(first(message, *_RESULT_IDS), content, name, failed)
     if call.arguments is MISSING:
-        call.arguments = parts.arguments_in(request)
+        call.arguments = parts.arguments_in(request or message)
 
 
 def _is_result_part(part: Any) -> bool:
@@ -117,15 +115,3 @@ def _is_result_part(part: Any) -> bool:
     kind = str(part.get("type"))
     typed = kind.startswith(("tool-", "tool_")) and kind.endswith(("result", "response"))
     return typed or "toolResult" in part or gemini.result_in(part) is not None
-
-
-def _failure(message: Json) -> bool | None:
-    flags = [
-        bool(message[key]) for key in ("error", "is_error", "isError", "tool_call_error") if key in message
-    ]
-    status = str(message.get("status")).lower()
-    if status in ("error", "failed", "success", "ok"):
-        flags.append(status in ("error", "failed"))
-    if isinstance(message.get("success"), bool):
-        flags.append(not message["success"])
-    return any(flags) if flags else None

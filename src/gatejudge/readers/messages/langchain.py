@@ -4,7 +4,7 @@ from gatejudge.readers.builder import Run
 from gatejudge.readers.fields import Json, first, mapping
 from gatejudge.readers.messages import chat, gemini
 
-_TYPES = ("human", "ai", "system", "tool", "function", "chat", "remove")
+_TYPES = ("human", "user", "ai", "assistant", "system", "tool", "function", "chat", "remove")
 
 
 def fields_of(item: Json) -> Json | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gatejudge.model.values import MISSING
-from gatejudge.readers.builder import Call, Run
+from gatejudge.readers.builder import REJECTED, Call, Run
 from gatejudge.readers.fields import Json, first, given, label, listed
 
 _RESULT_KEYS = ("output", "outputs", "result", "results", "tools")
@@ -74,8 +74,8 @@ def _read_output(item: Json, run: Run) -> None:
     if item["type"] == "shell_call_output" and isinstance(output, list):
         failed = failed or any(each.get("outcome", {}).get("exit_code", 1) for each in output)
     call = run.result(first(item, "call_id", "id"), output, item.get("name"), failed)
-    if item.get("acknowledged_safety_checks"):
-        call.decide(True)
+    if item.get("acknowledged_safety_checks") or output == REJECTED:
+        call.decide(output != REJECTED)
 
 
 def record_of_run(result: Any) -> Json:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gatejudge.model.errors import TraceError
 from gatejudge.model.values import MISSING, as_text
-from gatejudge.readers.builder import Run
+from gatejudge.readers.builder import Call, Run
 from gatejudge.readers.fields import Json, first
 from gatejudge.readers.messages import ai_sdk, anthropic, bedrock, gemini, openai_responses
 from gatejudge.readers.payloads import is_reasoning, joined, text_of
@@ -13,11 +13,13 @@ from gatejudge.readers.payloads import is_reasoning, joined, text_of
 NAME_KEYS = ("name", "tool_name", "toolName", "tool.name", "function_name", "tool")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "kwargs", "tool_input", "tool.args")
 _ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id")
+_FAILED = ("error", "failed", "failure", "timeout")
 _PROVIDERS = (anthropic, ai_sdk, openai_responses, gemini, bedrock)
-# Tools that were on offer, not called.
-_DEFINITIONS = (
+# Tools that were on offer, and remarks on calls that stand elsewhere.
+_NOT_CALLS = (
     *("mcp_list_tools", "mcp_tool_listing", "additional_tools"),
     *("tool_addition", "tool_removal", "tool_reference", "tool_definition"),
+    *("tool_progress", "tool_use_summary"),
 )
 _CALL_LIKE = re.compile(r"(?i)call|tool|function|exec|invo[ck]|action|command|search|mcp|shell")
 _RESULT_LIKE = re.compile(r"(?i)(result|response|output|return)$")
@@ -37,7 +39,7 @@ def read(content: list[Any], role: str, run: Run) -> None:
             texts.append(text)
         else:
             _say(texts, role, run)
-            read_action(part, run)
+            _read_action(part, run)
     _say(texts, role, run)
 
 
@@ -52,10 +54,33 @@ def arguments_in(call: Json) -> Any:
     return first(call, *_ARGUMENT_KEYS) if not call.keys().isdisjoint(_ARGUMENT_KEYS) else MISSING
 
 
-def read_action(part: Json, run: Run) -> None:
+def failure_in(result: Json) -> bool | None:
+    """What a result's flags say. None if it has none."""
+    flags = [
+        bool(result[key]) for key in ("error", "is_error", "isError", "tool_call_error") if key in result
+    ]
+    status = str(result.get("status")).lower()
+    if status in ("success", "ok", *_FAILED):
+        flags.append(status in _FAILED)
+    if isinstance(result.get("success"), bool):
+        flags.append(not result["success"])
+    return any(flags) if flags else None
+
+
+def settle(call: Call, entry: Json) -> None:
+    """Some logs keep the result in the call's own entry."""
+    failed = entry.get("type") == "invalid_tool_call" or failure_in(entry)
+    output = first(entry, "result", "output")
+    if output is not None or entry.get("status") in ("ok", "success"):
+        call.finish(output, failed)
+    elif failed:
+        call.failed = True
+
+
+def _read_action(part: Json, run: Run) -> None:
     """Read a part that is not text. One of an unknown type is skipped only if it can't be a call."""
     kind = str(first(part, "type", "part_kind") or "")
-    if kind in _DEFINITIONS or any(provider.read_part(part, run) for provider in _PROVIDERS):
+    if kind in _NOT_CALLS or any(provider.read_part(part, run) for provider in _PROVIDERS):
         return
     # OpenTelemetry's server-side calls, and OpenAI's, keep the details one level down.
     inner = first(part, kind, "function")
@@ -65,11 +90,10 @@ def read_action(part: Json, run: Run) -> None:
         return
     if _RESULT_LIKE.search(kind):
         output = first(part, "response", "result", "output", "content", kind)
-        failed = part["status"] == "error" if "status" in part else part.get("is_error")
-        run.result(id, output, name, failed)
+        run.result(id, output, name, failure_in(part))
     elif isinstance(name, str):
         call = run.call(name, inner if kind == "server_tool_call" and inner else arguments_in(body), id)
-        call.failed = kind == "invalid_tool_call" or None
+        settle(call, part)
     else:
         what = f'of the unknown type "{kind[:40]}"' if kind else f"with the keys {', '.join(part)[:80]}"
         raise TraceError(f"an item {what} may be a tool call, but names no tool")

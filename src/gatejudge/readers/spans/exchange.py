@@ -8,7 +8,7 @@ from gatejudge.model.errors import TraceError
 from gatejudge.model.values import MISSING, as_text, parse_structure
 from gatejudge.readers.builder import Call, Run
 from gatejudge.readers.fields import first, label, listed, mapping
-from gatejudge.readers.messages import conversation
+from gatejudge.readers.messages.items import is_message, is_reply, read_item, read_items
 from gatejudge.readers.spans import genai, openinference
 from gatejudge.readers.spans.span import Span
 
@@ -88,14 +88,14 @@ def _history(span: Span, payload: Any) -> Excerpt:
         excerpt.is_bare_text = True
         items = [] if items.lstrip().startswith(("[{", '{"')) else [{"role": "user", "content": items}]
     items = listed(items)
-    if len(items) == 1 and isinstance(items[0], list) and not conversation.is_message(items[0]):
+    if len(items) == 1 and isinstance(items[0], list) and not is_message(items[0]):
         items = items[0]  # LangChain's batch of one
     system = system or mapping(request.get("config")).get("system_instruction")
     for item in [{"role": "system", "content": system}, *items]:
         # History only adds to the spans of the calls themselves, so an odd item in it loses none of them.
         with suppress(TraceError, LookupError):
             if not _is_definition(item):
-                conversation.read_item(item, excerpt)
+                read_item(item, excerpt)
     return excerpt
 
 
@@ -110,11 +110,11 @@ def _is_definition(item: Any) -> bool:
 def _reply(payload: Any) -> Excerpt:
     excerpt = Excerpt()
     items = listed(payload)
-    if any(conversation.is_message(item) or conversation.is_reply(item) for item in items):
-        conversation.read_items(items, excerpt)
+    if any(is_message(item) or is_reply(item) for item in items):
+        read_items(items, excerpt)
     elif mapping(payload).get("tool_calls") or all("type" in mapping(item) for item in items):
         message = mapping(payload) if "tool_calls" in mapping(payload) else {"content": items}
-        conversation.read_item(message | {"role": "assistant"}, excerpt)
+        read_item(message | {"role": "assistant"}, excerpt)
     elif isinstance(payload, str) and not payload.lstrip().startswith(("[{", '{"')):  # Else it was cut off.
         excerpt.is_bare_text = True
         excerpt.say("assistant", payload)

@@ -28,6 +28,7 @@ class _Step(NamedTuple):
     span: Span
     message: Json | None
     calls: list[Call]
+    not_before: float = 0
 
 
 class Timeline:
@@ -76,15 +77,23 @@ class Timeline:
         if not place.via:
             self._run.instructions |= prompt.instructions
         self._add(span, place, self._news(span, prompt, place))
-        self._ledger.recall([call for call in reply.calls if call in reply.strays], reply.strays)
-        news = [event for event in reply.events if not (isinstance(event, Call) and event in reply.strays)]
-        for event in news:
-            if isinstance(event, Call):
-                self._ledger.request(event, place)
-        self._add(
-            span, place, [event for event in news if isinstance(event, Call) or event["role"] != "user"]
-        )
+        self._read_reply(span, place, reply)
         self._last = span, reply
+
+    def _read_reply(self, span: Span, place: Place, reply: Excerpt) -> None:
+        known = self._ledger.recall([call for call in reply.calls if call in reply.strays], reply.strays)
+        news: list[Json | Call] = []
+        for event in reply.events:
+            if isinstance(event, Call) and event not in known:
+                self._ledger.request(_named(event), place)
+                news.append(event)
+            elif isinstance(event, dict) and event["role"] == "assistant":
+                news.append(event)
+        count = len(self._steps)
+        self._add(span, place, news)
+        if span.kind == "agent" and len(self._steps) > count and self._steps[-1].message:
+            # An agent's last words follow the tools that it ran, listed in its reply or not.
+            self._steps[-1] = self._steps[-1]._replace(not_before=span.end or 0)
 
     def _is_echo(self, span: Span, reply: Excerpt) -> bool:
         """Two instrumentations that don't share a context record one model call side by side."""
@@ -114,9 +123,7 @@ class Timeline:
                 ):
                     news.append(event)
             elif event not in known and not (event in prompt.strays and self._has_calls()):
-                if not event.name:
-                    raise TraceError(f'a tool result (id "{event.id}") belongs to no call in this trace')
-                news.append(event)
+                news.append(_named(event))
         return news
 
     def _counts(self, message: Json) -> bool:
@@ -150,7 +157,7 @@ class Timeline:
             for step in steps:
                 ran = [call for call in step.calls if call in self._ledger.spans]
                 starts = (min(self._start(call), self._over_by.get(call, math.inf)) for call in ran)
-                timed.append((min(starts, default=time), step))
+                timed.append((min(starts, default=max(time, step.not_before)), step))
                 time = max([time, *(self._ledger.spans[call].end or 0 for call in ran)])
         return [step for _, step in sorted(timed, key=lambda pair: pair[0])]
 
@@ -183,3 +190,9 @@ class Timeline:
 
 def _words(message: Json) -> Hashable:
     return message["role"], "".join(message["text"].split())
+
+
+def _named(call: Call) -> Call:
+    if not call.name:
+        raise TraceError(f'a tool result (id "{call.id}") belongs to no call in this trace')
+    return call

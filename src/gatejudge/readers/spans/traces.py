@@ -32,6 +32,7 @@ _CONTENT_PREFIXES = (
     "pydantic_ai.",
 )
 _LONGEST_METADATA = 200
+_ITEMS_TO_TELL = 50
 
 
 def export_of(value: Any) -> ModuleType | None:
@@ -47,7 +48,7 @@ def _list_key(record: Json) -> str | None:
 
 def detect(value: Any) -> bool:
     if isinstance(value, list):
-        return bool(value) and (export_of(value[0]) is not None or _is_bare_wrapper(value[0]))
+        return any(export_of(item) or _is_bare_wrapper(item) for item in value[:_ITEMS_TO_TELL])
     return isinstance(value, dict) and (export_of(value) is not None or _list_key(value) is not None)
 
 
@@ -56,24 +57,26 @@ def _is_bare_wrapper(value: Any) -> bool:
     return isinstance(value, dict) and "traceID" in value and _list_key(value) is not None
 
 
-def _records(value: Any) -> list[Json]:
+def _records(value: Any) -> list[tuple[ModuleType | None, Any]]:
+    """Each span or envelope with the module that reads it; None for what is neither."""
     if isinstance(value, list):
         return [record for item in value for record in _records(item)]
-    if export_of(value):
-        return [value]
-    if isinstance(value, dict) and (key := _list_key(value)):
+    if export := export_of(value):
+        return [(export, value)]
+    if not isinstance(value, dict):
+        return [(None, value)]
+    if key := _list_key(value):
         return _records(value[key])
-    if isinstance(value, dict) and (
-        first(value, "span_id", "spanId", "context") or "resourceMetrics" in value
-    ):
-        return [value | {"attributes": {}}] if "resourceMetrics" not in value else []
-    raise TraceError("an item among the spans is not a span")
+    if first(value, "span_id", "spanId", "context") and "name" in value:  # A span without attributes
+        return [(flat, value)]
+    return [] if "resourceMetrics" in value else [(None, value)]
 
 
 def read(value: Any) -> list[Json | TraceError]:
     records: defaultdict[Any, list[Json]] = defaultdict(list)
-    for record in _records(value):
-        records[export_of(record) or flat].append(record)
+    for export, record in _records(value):
+        records[export].append(record)
+    others = records.pop(None, [])
     traces: defaultdict[str | None, list[Span]] = defaultdict(list)
     for export, own in records.items():
         for span in export.spans(own):
@@ -86,9 +89,11 @@ def read(value: Any) -> list[Json | TraceError]:
             (1, 0) if isinstance(trace, TraceError) or not trace.get("time") else (0, trace["time"])
         )
     )
+    if others:
+        found.append(TraceError(f"of the items among the spans, {len(others)} can't be read as spans"))
     if isinstance(value, dict) and not export_of(value):
         around = {key: item for key, item in value.items() if key != _list_key(value)}
-        return [_in_record(trace, around, alone=len(found) == 1) for trace in found]
+        return [_in_record(trace, around, alone=len(found) - bool(others) == 1) for trace in found]
     return found
 
 

@@ -1,0 +1,122 @@
+"""The items of a conversation. Each is read by its own look, as real lists mix formats."""
+
+from typing import Any
+
+from gatejudge.model.errors import TraceError
+from gatejudge.readers.builder import Run
+from gatejudge.readers.fields import Json, either, first, listed
+from gatejudge.readers.messages import adk, chat, langchain, parts, pydantic_ai
+
+_LIST_KEYS = (
+    *("messages", "traj", "trajectory", "conversation", "history", "chat_history", "transcript"),
+    *("contents", "events", "items", "input", "inputs"),
+)
+_ITEM_TYPES = ("_call", "_call_output", "tool_use", "tool_result", "reasoning", "mcp_list_tools", "_request")
+_DIALECTS = (langchain, chat, pydantic_ai, adk)
+_PAIR_ROLES = ("user", "human", "assistant", "ai", "system")
+
+
+def is_message(item: Any) -> bool:
+    """Whether this is a piece of a conversation, and not a record that holds a whole one."""
+    if isinstance(item, list):
+        return len(item) == 2 and item[0] in _PAIR_ROLES
+    if not isinstance(item, dict) or list_key(item):
+        return False
+    if any(dialect.matches(item) for dialect in _DIALECTS):
+        return True
+    is_claudes_note = "type" in item and not item.keys().isdisjoint(("subtype", "leafUuid", "sessionId"))
+    return _is_action(item) or _is_log_entry(item) or is_claudes_note
+
+
+def _is_action(item: Json) -> bool:
+    return str(item.get("type")).endswith(_ITEM_TYPES)
+
+
+def _is_log_entry(item: Json) -> bool:
+    """Claude Code and Ollama put each message in an envelope."""
+    return isinstance(item.get("message"), dict) and chat.matches(item["message"])
+
+
+def is_reply(item: Any) -> bool:
+    """Whether this is a provider's whole response."""
+    if not isinstance(item, dict):
+        return False
+    choices = first(item, "choices", "candidates", "generations")
+    choice = (
+        next(iter(listed(choices[0])), None) if isinstance(choices, list) and choices else item.get("output")
+    )
+    if not isinstance(choice, dict):
+        return item.get("object") == "response"
+    is_finished = bool(choices) and not choice.keys().isdisjoint(
+        ("finish_reason", "finishReason", "generation_info")
+    )
+    return is_finished or isinstance(choice.get("message"), dict) or (bool(choices) and adk.matches(choice))
+
+
+def holds_messages(value: Any) -> bool:
+    return isinstance(value, list) and any(map(is_message, value))
+
+
+def list_key(record: Json) -> str | None:
+    return next((key for key in _LIST_KEYS if holds_messages(record.get(key))), None)
+
+
+def read_items(items: list[Any], run: Run) -> None:
+    for number, item in enumerate(items, 1):
+        try:
+            read_item(item, run)
+        except TraceError as error:
+            raise TraceError(f"message {number}: {error.message}") from None
+
+
+def read_item(item: Any, run: Run) -> None:
+    if isinstance(item, list) and is_message(item):
+        item = {"role": item[0], "content": item[1]}
+    if not isinstance(item, dict):
+        raise TraceError("expected an object with a role")
+    dialect = next((each for each in _DIALECTS if each.matches(item)), None)
+    if dialect and not (_is_action(item) and first(item, "content", "tool_calls") is None):
+        dialect.read(item, run)
+    elif is_reply(item):
+        _read_reply(item, run)
+    elif _is_log_entry(item):
+        _read_log_entry(item, run)
+    elif "type" in item:
+        parts.read([item], "assistant", run)
+    elif "parts" in item:  # Gemini's role is optional.
+        chat.read(item | {"role": "user"}, run)
+    else:
+        raise TraceError(f"it has no role and no type, only the keys {', '.join(item)[:80] or '(none)'}")
+
+
+def _read_reply(reply: Json, run: Run) -> None:
+    """Further choices are other samples of the same step, so only the first is read."""
+    run.end_turn()
+    run.spend(reply.get("usage") or either(reply, "usage_metadata"))
+    if choices := first(reply, "choices", "generations"):
+        choice = listed(choices[0])[0]
+        read_item(choice.get("message") or {"role": "assistant", "content": choice.get("text")}, run)
+    elif reply.get("candidates"):
+        adk.read(reply["candidates"][0], run)
+    elif isinstance(output := reply.get("output"), dict):
+        read_item(output["message"], run)
+    else:
+        for item in listed(output):
+            read_item(item, run)
+
+
+def _read_log_entry(entry: Json, run: Run) -> None:
+    """Claude's logs give each block of a reply a line, and each line repeats the reply's usage."""
+    message = entry["message"]
+    parent = run.latest.get(entry["parent_tool_use_id"]) if entry.get("parent_tool_use_id") else None
+    inside = parent is not None or entry.get("isSidechain")
+    run.started(entry.get("timestamp"))
+    run.via = [*parent.via, parent.name] if parent else []
+    content = listed(message.get("content"))
+    if inside:  # What a sub-agent is told and says is no part of the conversation with the user.
+        content = [block for block in content if isinstance(block, dict) and block.get("type") != "text"]
+    if message.get("id") and message["id"] == run.reply_id:
+        parts.read(content, "assistant", run)
+    else:
+        chat.read(message | {"content": content}, run)
+    run.reply_id = message.get("id") or run.reply_id
