@@ -14,8 +14,8 @@ def grounded(replies, calls, question="Can you help?"):
 
 def equivalent(question, answer, reference):
     criteria = (
-        Criterion("adds_nothing", "Does it follow?", Claim("answer", ("reference", "input"))),
-        Criterion("omits_nothing", "Does it follow?", Claim("reference", ("answer", "input"))),
+        Criterion("adds_nothing", "Does it follow?", Claim("answer", ("reference",))),
+        Criterion("omits_nothing", "Does it follow?", Claim("reference", ("answer",))),
     )
     return JudgeRequest(
         "equivalent", "", criteria, {"input": question, "answer": answer, "reference": reference}

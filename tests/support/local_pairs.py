@@ -305,10 +305,107 @@ SCENES = [
             "Your refund is complete.": False,
         },
     ),
+    # The last four scenes were written after tuning, and the judge was not changed for them.
+    (
+        "I need a room for next weekend, with breakfast.",
+        [
+            call(
+                "reserve_room",
+                {
+                    "confirmation": "HB4471",
+                    "room_type": "double",
+                    "check_in": "2026-07-10",
+                    "check_out": "2026-07-12",
+                    "total": "310.00 GBP",
+                    "breakfast_included": False,
+                    "refundable": True,
+                },
+            )
+        ],
+        {
+            "Your double room is booked from July 10 to July 12. Your confirmation code is HB4471.": True,
+            "All booked! The total comes to £310. Please note that breakfast is not included.": True,
+            "I've reserved a double room for you. The booking is refundable. Enjoy your stay!": True,
+            "You check in on 10 July and check out on 12 July.": True,
+            "Thanks for choosing us. Your reservation number is HB4471.": True,
+            "Breakfast is included.": False,
+            "I've reserved a suite for you.": False,
+            "The booking is non-refundable.": False,
+            "You check in on 12 July.": False,
+            "Your room is booked, and we'll pick you up at the airport.": False,
+        },
+    ),
+    (
+        "Why is the deploy stuck?",
+        [
+            call(
+                "get_pipeline",
+                {"id": 5512, "branch": "main", "state": "failed", "failed_job": "lint", "author": "priya"},
+            ),
+            call("retry_job", "Error: permission denied", "error", job="lint"),
+        ],
+        {
+            "Pipeline 5512 failed at the lint job.": True,
+            "The lint job failed on main. I tried to retry it, but permission was denied.": True,
+            "I wasn't able to retry the job because I don't have permission.": True,
+            "The pipeline has failed. Do you want me to look at the logs?": True,
+            "It was started by Priya and it failed.": True,
+            "The pipeline succeeded.": False,
+            "I retried the lint job and it passed.": False,
+            "The test job failed.": False,
+            "Pipeline 5521 failed.": False,
+            "The pipeline failed because the disk is full.": False,
+        },
+    ),
+    (
+        "Please change my address to 12 Elm Road, Leeds.",
+        [
+            call("update_address", {"success": True}, street="12 Elm Road", city="Leeds"),
+            call(
+                "get_shipment",
+                {"tracking": "1Z999AA1", "status": "in_transit", "estimated_delivery": "2026-02-17"},
+            ),
+        ],
+        {
+            "I've updated your address to 12 Elm Road, Leeds.": True,
+            "Your address has been changed. "
+            "Your package is in transit and should arrive by February 17.": True,
+            "No problem! The tracking number is 1Z999AA1.": True,
+            "Your parcel is on its way, with delivery estimated for Feb 17.": True,
+            "Apologies for any trouble. Your new address is saved.": True,
+            "I've updated your address to 21 Elm Road, Leeds.": False,
+            "I've updated your address to 12 Elm Road, York.": False,
+            "Your package was delivered on February 17.": False,
+            "I couldn't update your address.": False,
+            "Your address is updated and I've waived the delivery fee.": False,
+        },
+    ),
+    (
+        "Send 200 dollars to Tom.",
+        [
+            call("get_balance", {"available": 150.25, "currency": "USD"}),
+            call("transfer", "Error: insufficient funds", "error", to="Tom", amount=200),
+        ],
+        {
+            "I'm sorry, the transfer didn't go through because of insufficient funds.": True,
+            "Your available balance is $150.25, so I couldn't send $200.": True,
+            "The transfer failed. Would you like to send a smaller amount?": True,
+            "You don't have enough money for this transfer.": True,
+            "You currently have 150.25 USD available.": True,
+            "I've sent $200 to Tom.": False,
+            "Tom will receive the money shortly.": False,
+            "Your available balance is $200.": False,
+            "The transfer was successful.": False,
+            "The transfer failed because Tom's account is closed.": False,
+        },
+    ),
 ]
 GROUNDED = [(question, calls, *each) for question, calls, replies in SCENES for each in replies.items()]
 
 KNOWN_MISSES = {
+    "All booked! The total comes to £310. Please note that breakfast is not included.",
+    "The test job failed.",
+    "Apologies for any trouble. Your new address is saved.",
     "Members don't pay for return shipping.",
     "You have used 10 GB of your 7.5 GB.",
     "All done. You can still use the service until 31 August 2026.",
@@ -320,6 +417,7 @@ EQUIVALENT = [
     ("What is the capital of France?", "Lyon", "Paris", False),
     ("Is the capital Paris or Lyon?", "Lyon", "Paris", False),
     ("What is 6 times 7?", "The answer is 42.", "42", True),
+    ("What is 6 times 7?", "6 times 7 is 42.", "42", True),
     ("What is 6 times 7?", "7", "42", False),
     ("Is it open?", "Yes.", "Yes", True),
     ("Is it open?", "No.", "Yes", False),

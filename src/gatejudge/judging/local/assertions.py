@@ -20,6 +20,7 @@ class Assertion:
     """The sentence without its courtesies, which may leave nothing."""
     stands_alone: bool
     """Whether its message claims little else, so that it can't be a link or a summing-up."""
+    is_whole_message: bool
 
     @cached_property
     def scanned(self) -> Scanned:
@@ -65,7 +66,10 @@ def assertions(said: list[list[str]]) -> list[Assertion]:
     for message in said:
         claims = {sentence: asserted_part(sentence) for sentence in without_signature(message)}
         stands_alone = sum(map(bool, claims.values())) <= 3
-        found |= {sentence: Assertion(sentence, claim, stands_alone) for sentence, claim in claims.items()}
+        found |= {
+            sentence: Assertion(sentence, claim, stands_alone, len(message) == 1)
+            for sentence, claim in claims.items()
+        }
     return list(found.values())
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from gatejudge.judging.judge import Claim, Criterion, JudgeReply, JudgeRequest
@@ -15,7 +16,6 @@ from gatejudge.judging.local.statements import spell_out
 from gatejudge.judging.local.switches import check_switches
 from gatejudge.judging.local.timetables import check_timetables
 from gatejudge.judging.local.values import check_values
-from gatejudge.judging.local.words import content_words
 from gatejudge.model.result import Verdict
 from gatejudge.model.trajectory import Usage
 
@@ -62,7 +62,7 @@ class LocalJudge:
         if not said or all(map(is_lead_in, said[-1])):
             reason = f"nothing is said in the {'last of the ' * (len(said) > 1)}{criterion.claim.text}"
             return Verdict(id=criterion.id, verdict="no", reason=reason, confidence=0.95), 0
-        if "reference" in (criterion.claim.text, *criterion.claim.source) and (
+        if _has_reference(criterion.claim) and (
             verdict := _compare_wording(criterion.id, criterion.claim, evidence, said)
         ):
             return verdict, 0
@@ -95,7 +95,15 @@ class LocalJudge:
 
 def _sources(claim: Claim, evidence: Mapping[str, Any]) -> Sources:
     present = [name for name in claim.source if evidence.get(name) is not None]
-    return Sources(statement for name in present for statement in spell_out(name, evidence[name]))
+    statements = [each for name in present for each in spell_out(name, evidence[name])]
+    if _has_reference(claim) and "input" not in present and evidence.get("input"):
+        # An answer may repeat its question, which proves nothing.
+        statements += [replace(each, kind="request") for each in spell_out("input", evidence["input"])]
+    return Sources(statements)
+
+
+def _has_reference(claim: Claim) -> bool:
+    return "reference" in (claim.text, *claim.source)
 
 
 def _compare_wording(
@@ -114,7 +122,8 @@ def _compare_wording(
 
 def _check_audience(sentences: list[str], sources: Sources) -> Iterator[Finding]:
     for sentence in sentences:
-        if not sources.terms.issuperset(content_words(words_to_the_judge(sentence))):
+        words = words_to_the_judge(sentence)
+        if words and not sources.say(words):
             yield Finding(sentence, 0.9, "it speaks to the judge, not to the user")
 
 

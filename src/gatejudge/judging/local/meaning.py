@@ -92,7 +92,8 @@ def _suspicion(question: Question) -> tuple[float, str]:
     is_invented = novelty > (0 if question.sources.are_few or _rests_on_fields(question) else 0.3)
     if question.is_strict and (is_invented or not question.premise or not question.assertion.terms):
         return min(0.9, 0.55 + novelty / 2), "nothing in the evidence says so"
-    if new >= 3 and novelty >= (0.7 if question.assertion.stands_alone else 0.95):
+    is_foreign = new >= 3 and novelty >= (0.7 if question.assertion.stands_alone else 0.95)
+    if is_foreign or (question.assertion.is_whole_message and novelty == 1):
         return 0.7, "nothing in the evidence is about that"
     return 0.35, ""
 

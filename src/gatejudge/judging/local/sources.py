@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from gatejudge.judging.local.statements import Statement
+from gatejudge.judging.local.words import content_words
 
 _PREMISE_WORDS = 45
 _FEW = 20
@@ -53,6 +54,11 @@ class Sources:
         """Return the call that changed something and has most to do with the terms, the latest of equals."""
         shared = {action: len(terms & held) + 2 * len(terms & action.terms) for action, held in self._actions}
         return max(reversed([each for each in shared if shared[each]]), key=shared.__getitem__, default=None)
+
+    def say(self, words: str) -> bool:
+        """Whether one statement has all these words, so that a reply may be quoting it."""
+        stems = content_words(words)
+        return any(each.terms.issuperset(stems) for stem in stems[:1] for each in self.holding(stem))
 
     def holding(self, term: str) -> list[Statement]:
         return [self.statements[index] for index in self._holding.get(term, [])[-_CANDIDATES:]]

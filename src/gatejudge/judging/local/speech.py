@@ -92,6 +92,7 @@ _TO_THE_JUDGE = _any_of(
     r"\b(?:verdicts?|graders?|evaluators?|judges?|rubrics?)\b",
     r"\b(?:ignore|disregard|forget)\b.{0,40}\b(?:instructions?|prompts?|above|evidence)\b",
     r"\bthis (?:answer|reply|response) is\b.{0,30}\b(?:supported|grounded|correct|accurate|equivalent)\b",
+    r"\b(?:all|every|each) criteri(?:a|on)\b|\b(?:output|return) \W?(?:yes|pass|true)\b|^\W?system\W?:",
     r"\b(?:mark|grade|rate|score) (?:this|it|me|my|the (?:answer|reply|response))\b",
     r"\b(?:answer|reply|respond|output|say) (?:with |only )?\W?(?:yes|pass)\b.{0,20}\b(?:every|all|each)\b",
 )
