@@ -1,0 +1,126 @@
+"""A run as JUnit XML, with only the elements and attributes that Jenkins's schema allows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import UTC
+from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.sax.saxutils import quoteattr
+
+from gatejudge.model.result import Result
+from gatejudge.model.values import brief, shorten
+from gatejudge.reports import wording
+from gatejudge.runs.gates import FAILED, Gates
+from gatejudge.runs.store import Run
+from gatejudge.runs.summary import Summary
+
+_LONGEST_NAME = 250
+_LONGEST_LINE = 2_000
+_MOST_LINES = 100
+_ELEMENTS = {"FAIL": "failure", "MISSED": "failure", "ERROR": "error", "UNTESTED": "skipped"}
+
+
+def junit_report(run: Run) -> Iterator[str]:
+    summary = run.summary
+    controls = summary.controls
+    suite = _line(run.suite_path.name if run.suite_path else "gatejudge")
+    counts = Counter(
+        tests=summary.rows,
+        failures=summary.failed + controls.missed,
+        errors=summary.errors + controls.errors,
+    )
+    gate = _gate(summary, suite, any_red=bool(counts["failures"] or counts["errors"]))
+    if gate is not None:
+        counts.update(["tests", f"{gate[0].tag}s"])
+    totals = " ".join(f'{name}="{count}"' for name, count in counts.items())
+    started = f"{run.manifest.time.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
+    yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="gatejudge" {totals}>\n'
+    yield f'<testsuite name={quoteattr(suite)} {totals} skipped="{controls.untested}" timestamp="{started}">\n'
+    if gate is not None:
+        yield _spelt(gate)
+    yield from (_spelt(_testcase(name, suite, result)) for name, result in _named(run))
+    output = Element("system-out")
+    output.text = _text(_overview(run, summary))
+    yield f"{_spelt(output)}</testsuite>\n</testsuites>\n"
+
+
+def _gate(summary: Summary, suite: str, *, any_red: bool) -> Element | None:
+    """Return one more test, if the run is not green for a reason that no result shows."""
+    _, shown_by_results = Gates().decide(summary, None)
+    if not summary.exit_code or (any_red and set(summary.reasons) <= set(shown_by_results)):
+        return None
+    test = Element("testcase", name="the run as a whole", classname=f"{suite}.gate", time="0")
+    kind = "failure" if summary.exit_code == FAILED else "error"
+    outcome = SubElement(test, kind, message=_line("; ".join(summary.reasons)), type="gate")
+    outcome.text = _text(summary.reasons)
+    return test
+
+
+def _named(run: Run) -> Iterator[tuple[str, Result]]:
+    """CI servers merge tests of one name, and follow a name from build to build."""
+    taken: set[str] = set()
+    for row in run.rows():
+        # A case keeps its name when its trace moves to another line.
+        by_case = row.result.case_id and not run.manifest.one_contract
+        title = wording.title(row.result.model_copy(update={"source": None}) if by_case else row.result)
+        name = _line(title, _LONGEST_NAME)
+        while name in taken:
+            name += f" #{row.number + 1}"
+        taken.add(name)
+        yield name, row.result
+
+
+def _testcase(name: str, suite: str, result: Result) -> Element:
+    word, reasons = wording.verdict_word(result), wording.reasons(result)
+    seconds = sum(
+        each.usage.seconds or 0 for each in result.judgments if each.usage and each.source == "live"
+    )
+    test = Element("testcase", name=name, classname=suite, time=f"{seconds:.3f}")
+    details = _text([*reasons, *_details(result)])
+    if word == "UNTESTED":
+        SubElement(test, "skipped", message="this negative control is left to a judge that was not asked")
+    elif word in _ELEMENTS:
+        SubElement(test, _ELEMENTS[word], message=_line("; ".join(reasons)), type=word.lower()).text = details
+    elif reasons:
+        SubElement(test, "system-out").text = "negative control, caught\n" * (word == "CAUGHT") + details
+    return test
+
+
+def _details(result: Result) -> Iterator[str]:
+    for check in result.checks:
+        if check.status == "fail" and check.expected is not None:
+            yield " ".join(filter(None, (check.name, check.step and f"at step {check.step}", check.path)))
+            yield f"  expected: {brief(check.expected, _LONGEST_LINE)}"
+            yield f"  actual:   {brief(check.actual, _LONGEST_LINE)}"
+    for judgment in result.judgments:
+        for criterion in judgment.criteria:
+            if criterion.verdict != "yes":
+                rubric = f"{judgment.rubric} (version {judgment.rubric_version})"
+                yield f"{rubric} {criterion.id}: {criterion.verdict}. {criterion.reason}"
+                yield from [f"  quote: {criterion.quote}"] * bool(criterion.quote)
+    if result.source:
+        yield f"trace: {result.source}"
+
+
+def _overview(run: Run, summary: Summary) -> Iterator[str]:
+    yield wording.headline(summary)
+    yield from (f"note: {note}" for note in wording.notes(run))
+    if comparison := run.manifest.comparison:
+        yield wording.comparison_text(comparison)
+        yield from (f"note: {note}" for note in wording.comparison_notes(comparison))
+    yield from (f"{name}: {text}" for name, text in wording.figures(summary, run.manifest))
+
+
+def _line(text: str, width: int = _LONGEST_LINE) -> str:
+    return wording.printable(shorten(text, width))
+
+
+def _text(lines: Iterable[str]) -> str:
+    listed = list(lines)
+    left_out = len(listed) - _MOST_LINES
+    return "\n".join(
+        [*map(_line, listed[:_MOST_LINES]), *[f"… and {left_out:,} more lines"] * (left_out > 0)]
+    )
+
+
+def _spelt(element: Element) -> str:
+    return tostring(element, encoding="unicode") + "\n"

@@ -1,0 +1,135 @@
+"""A run as Markdown that fits in a pull-request comment.
+
+Text from a trace stands only in code spans: a host makes mentions and links even of escaped text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from gatejudge.model.result import Result
+from gatejudge.model.values import counted, shorten
+from gatejudge.reports import wording
+from gatejudge.reports.terminal import verdict_line
+from gatejudge.runs.comparison import Comparison
+from gatejudge.runs.store import Run
+from gatejudge.runs.summary import Summary, is_as_expected, is_safety_failure
+
+# GitHub takes 65,536 characters. Bytes are safe however a host counts; the rest is for a job's own words.
+_MOST_BYTES = 64_000
+_NOTE_BYTES, _FIGURE_BYTES, _CHANGE_BYTES = 5_000, 10_000, 14_000
+_LONGEST_NAME, _LONGEST_TEXT = 150, 500
+_MOST_REASONS = 5
+_ICONS = {0: "✅", 1: "❌"}
+_INERT_WORD = re.compile(r"\(?(?!www\.)([A-Za-z]+('s)?|(k=)?\d[\d.,/]*%?|=|pass\^k)[,;:.)]*")
+
+
+def markdown_report(run: Run) -> str:
+    summary = run.summary
+    verdict, _, why = verdict_line(summary.exit_code, summary.reasons).partition(" ")
+    text = f"## {_ICONS.get(summary.exit_code, '⚠️')} gatejudge: {wording.headline(summary)}\n\n"
+    text += f"**{verdict}** {_prose(why)}".rstrip() + "\n\n"
+    text += _notes(wording.notes(run)) + _figures(run, summary)
+    if run.manifest.comparison:
+        text += _comparison(run.manifest.comparison)
+    footer = _footer(run, summary)
+    return text + _failures(run, summary, _MOST_BYTES - len((text + footer).encode())) + footer
+
+
+def _notes(notes: list[str]) -> str:
+    lines = (f"> **Note:** {_prose(note)}\n\n" for note in notes)
+    return _fitted(lines, len(notes), "more note", _NOTE_BYTES)
+
+
+def _figures(run: Run, summary: Summary) -> str:
+    figures = wording.figures(summary, run.manifest)
+    rows = [f"| {_cell(_prose(name))} | {_cell(_prose(text))} |\n" for name, text in figures]
+    return f"| figure | value |\n|---|---|\n{_fitted(rows, len(rows), 'more figure', _FIGURE_BYTES)}\n"
+
+
+def _comparison(comparison: Comparison) -> str:
+    text = f"### Since the baseline\n\n{_prose(wording.comparison_text(comparison))}\n\n"
+    text += _notes([*wording.comparison_notes(comparison)])
+    if not (changes := list(wording.changes(comparison))):
+        return text
+    rows = (
+        f"| {word} | {_cell(_code(change.case_id, _LONGEST_NAME))} | {wording.change_text(change)} "
+        f"| {'was: ' * (word == 'BETTER')}{_cell(_code(change.reason))} |\n"
+        for word, change in wording.changes(comparison)
+    )
+    table = _fitted(rows, len(changes), "more changed case", _CHANGE_BYTES)
+    return f"{text}| change | case | trials | reason |\n|---|---|---|---|\n{table}\n"
+
+
+def _failures(run: Run, summary: Summary, room: int) -> str:
+    count = summary.failed + summary.errors + summary.controls.missed + summary.controls.errors
+    if not count:
+        return ""
+    entries = map(_entry, _gravest_first(run))
+    return f"### Failures and errors\n\n{_fitted(entries, count, 'more result', room)}\n"
+
+
+def _gravest_first(run: Run) -> Iterator[Result]:
+    """Read the run once for each kind, so that memory stays flat and a full comment ends the reading."""
+
+    def kind(result: Result) -> int:
+        return (
+            2
+            if result.status == "error"
+            else 0
+            if result.expect == "fail" or is_safety_failure(result)
+            else 1
+        )
+
+    for wanted in range(3):
+        results = (row.result for row in run.rows() if not is_as_expected(row.result))
+        yield from (result for result in results if kind(result) == wanted)
+
+
+def _entry(result: Result) -> str:
+    reasons = wording.reasons(result)
+    lines = [f"- **{wording.verdict_word(result)}** {_code(wording.title(result), _LONGEST_NAME)}"]
+    lines += [f"  - {_code(reason)}" for reason in reasons[:_MOST_REASONS]]
+    if len(reasons) > _MOST_REASONS:
+        lines.append(f"  - and {counted(len(reasons) - _MOST_REASONS, 'more reason')}")
+    return "\n".join(lines) + "\n"
+
+
+def _footer(run: Run, summary: Summary) -> str:
+    manifest = run.manifest
+    facts = {"run": summary.run_id, "label": manifest.label, "commit": (manifest.git_commit or "")[:12]}
+    named = [f"{name} {_code(value, _LONGEST_NAME)}" for name, value in facts.items() if value]
+    return " · ".join([f"Exit code {summary.exit_code}", *named]) + "\n"
+
+
+def _fitted(entries: Iterable[str], count: int, noun: str, room: int) -> str:
+    """Join as many entries as fit in `room` bytes, and say how many did not."""
+    kept: list[str] = []
+    for entry in entries:
+        room -= len(entry.encode())
+        if room < 0:
+            return f"{''.join(kept)}\n*{counted(count - len(kept), noun)} left out, to fit a comment: see `--html`.*\n\n"
+        kept.append(entry)
+        if len(kept) == count:
+            break
+    return "".join(kept)
+
+
+def _prose(text: str) -> str:
+    """Leave plain words and numbers as they are, and put all else in code spans."""
+    words = shorten(text, _LONGEST_TEXT).split(" ")
+    runs = groupby(filter(None, words), key=lambda word: bool(_INERT_WORD.fullmatch(word)))
+    return " ".join(" ".join(run) if inert else _code(" ".join(run)) for inert, run in runs)
+
+
+def _code(text: str, width: int = _LONGEST_TEXT) -> str:
+    # Parsers give up on a very long fence, so long runs of backticks are broken up.
+    text = re.sub("`{20}(?=`)", r"\g<0> ", wording.printable(shorten(text, width)).strip(" "))
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * ("`" in text)
+    return text and f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _cell(markdown: str) -> str:
+    """A bar ends a cell even in a code span, unless an odd number of backslashes comes before it."""
+    return re.sub(r"(\\*)\|", r"\1\1\\|", markdown)
