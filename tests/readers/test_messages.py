@@ -335,7 +335,7 @@ def test_a_simulated_users_calls_and_tokens_are_not_the_agents():
 
 def test_a_records_fields_fill_the_trajectorys_and_the_rest_is_metadata():
     record = {
-        "trace_id": 7,
+        "trace_id": 7.0,
         "caseId": "refund",
         "timestamp": 1_700_000_000_000,
         "final_state": {"paid": True},
@@ -397,6 +397,7 @@ def test_a_call_in_a_home_made_spelling_is_not_lost(item):
     ("record", "message"),
     [
         ({"messages": [says("ok")], "tool_calls": [{"name": "drop"}]}, "made or only expected"),
+        ([says("ok") | {"tool_calls": '[{"name": "dro'}], "not a JSON list"),
         ([says("ok") | {"case_id": id} for id in "ab"], 'differ in "case_id"'),
     ],
 )

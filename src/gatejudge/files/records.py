@@ -7,7 +7,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
@@ -82,10 +82,20 @@ def blocks(file: str) -> Iterator[Block]:
 
 
 def _pieces(file: str) -> Iterator[bytes]:
+    with open_bytes(file) as stream:
+        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise TraceError("the file is UTF-16; save it as UTF-8")
+        while piece := stream.read1(MIB // 16):
+            yield piece
+
+
+@contextmanager
+def open_bytes(file: str) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    """Open a file, a URL or standard input, and decompress it if it is gzip."""
     with ExitStack() as stack:
         stream: Any
         if file == STDIN:
-            stream = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+            stream = io.BufferedReader(sys.stdin.buffer)
             stack.callback(stream.detach)
         elif is_url(file):
             system, path = remote(file)
@@ -94,10 +104,7 @@ def _pieces(file: str) -> Iterator[bytes]:
             stream = stack.enter_context(open(file, "rb"))
         if stream.peek(2).startswith(_GZIP_MAGIC):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise TraceError("the file is UTF-16; save it as UTF-8")
-        while piece := stream.read1(MIB // 16):
-            yield piece
+        yield stream
 
 
 def parse_json(data: bytes, file: str | None = None, line: int = 1) -> Any:

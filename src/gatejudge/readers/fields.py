@@ -57,6 +57,8 @@ def listed(value: Any) -> list[Any]:
 
 def label(value: Any) -> str | None:
     """An id or a name as text; None if it is empty or no such thing."""
+    if type(value) is float and value.is_integer():  # A table's column of ids that has a gap
+        value = int(value)
     return str(value) if type(value) in (str, int) and value != "" else None
 
 

@@ -43,6 +43,11 @@ def register_reader(name: str, detect: Callable[[Any], bool], read: Callable[[An
     _registered[name] = Reader(name, detect, read)
 
 
+def registered_readers() -> list[Reader]:
+    """What `register_reader` was given in this process, for a worker to register in its own."""
+    return list(_registered.values())
+
+
 @cache
 def _installed() -> dict[str, Reader]:
     from importlib.metadata import entry_points

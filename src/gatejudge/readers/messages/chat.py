@@ -26,7 +26,7 @@ def matches(item: Json) -> bool:
 
 
 def read(message: Json, run: Run) -> None:
-    role = _ROLES.get(message["role"].lower())
+    role = _ROLES.get(message["role"].strip().lower())
     content = first(message, "content", "parts", "text")
     if role is None:
         raise TraceError(f'unknown role "{message["role"][:40]}"')
@@ -70,7 +70,9 @@ def _entries(message: Json) -> list[Json]:
     keys = [key for key, value in message.items() if value and _CALL_KEY.fullmatch(key)]
     # The singular keys are older spellings, which some clients fill in beside the list.
     lists = [key for key in keys if key.endswith("s")]
-    values = (parse_structure(message[key]) for key in lists or keys)
+    values = [parse_structure(message[key]) for key in lists or keys]
+    if any(isinstance(value, str) and value not in ("null", "None") for value in values):
+        raise TraceError("its tool calls are text that is not a JSON list or object")
     entries = (
         parse_structure(each) for value in values if isinstance(value, list | dict) for each in listed(value)
     )
