@@ -1,6 +1,7 @@
 """Reading a file that a person wrote, and writing one so that no reader sees half of it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from secrets import token_hex
 
@@ -22,17 +23,22 @@ def read_text(path: Path, error: type[GatejudgeError] = GatejudgeError) -> str:
     return text
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str | Iterable[str]) -> None:
     """Replace a file whole, or leave it as it was. Missing folders are made."""
+
+    def write(to: Path) -> None:
+        with to.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.writelines([text] if isinstance(text, str) else text)
+
     try:
         if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
-            path.write_text(text, encoding="utf-8", errors="replace", newline="")
+            write(path)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{token_hex(4)}.tmp")
         try:
-            draft.write_text(text, encoding="utf-8", errors="replace", newline="")
+            write(draft)
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)

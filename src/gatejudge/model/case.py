@@ -39,6 +39,8 @@ class Source:
     line: int
     mentions: Mapping[str, int] = field(default_factory=dict)
     """The line of each name in it, for faults that show only later, such as an unknown rubric."""
+    working_folder: Path = field(default_factory=Path.cwd)
+    """What `file` is relative to, in a worker process too."""
 
 
 class RubricUse(Authored):
@@ -105,7 +107,10 @@ class Case(Contract):
     @property
     def folder(self) -> Path:
         """What the case's paths, rubrics and modules are relative to."""
-        return self.source.file.parent if self.source else Path()
+        if self.source is None:
+            return Path()
+        folder, base = self.source.file.parent, self.source.working_folder
+        return folder if base == Path.cwd() else base / folder
 
     def place_of(self, name: str | None = None) -> tuple[Path | None, int | None]:
         """Return the file and line of a name in this case, or of the case, to pass on to an error."""

@@ -39,6 +39,10 @@ class JudgeError(GatejudgeError):
     """A judge gave no usable verdict. `evaluate` turns this into an `error` result."""
 
 
+class RunError(GatejudgeError):
+    """A run broke off, through no fault of its input: a full disk, or workers that keep dying."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return `; did you mean "x"?` for the closest known word, or nothing if none is close."""
     by_lower = {each.lower(): each for each in known}

@@ -34,7 +34,7 @@ class _Source:
                 self._with_word[word].append((time, text))
 
     def holds(self, value: str, before: float, is_number: bool) -> Match:
-        words = _WORD.findall(value) or [""]
+        words = _WORD.findall(value.partition(".")[0] if is_number else value) or [""]
         places = min((self._with_word.get(word, []) for word in words), key=len)
         if any(time < before and _stands_whole(value, text, is_number) for time, text in places):
             return True

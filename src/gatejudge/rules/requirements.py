@@ -53,9 +53,8 @@ class Requirements:
                 pairing.add(number)
             scene.memo[key] = pairing.left_of, scene.doubt
             scene.doubt = outer
-        paired: dict[int, int]
-        paired, doubt = scene.memo[key]
-        scene.doubt = scene.doubt or doubt
+        paired: dict[int, int] = scene.memo[key][0]
+        scene.doubt = scene.doubt or scene.memo[key][1]
         return paired
 
     def unpaired(self, scene: Scene) -> list[int]:

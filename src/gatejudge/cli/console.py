@@ -1,0 +1,81 @@
+"""Printing. Text from a trace never reaches the terminal as anything but text."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from gatejudge.model.result import Result
+
+STDOUT = Path("-")
+
+_COLOURS = {
+    **dict.fromkeys(("PASS", "CAUGHT", "BETTER", "OK."), "green"),
+    **dict.fromkeys(("FAIL", "FAILED:", "MISSED", "WORSE", "UNSAFE", "NEW"), "red"),
+    **dict.fromkeys(("ERROR", "UNTESTED", "INCOMPLETE:"), "yellow"),
+}
+_SECONDS_BETWEEN_LINES = 10
+
+
+def say(lines: str | Iterable[str], *, err: bool = False) -> None:
+    """Print lines with their control characters spelt out, and colour a leading verdict on a terminal."""
+    from gatejudge.reports.wording import printable
+
+    for line in [lines] if isinstance(lines, str) else lines:
+        word, space, rest = printable(line).partition(" ")
+        styled = typer.style(word, fg=_COLOURS[word], bold=True) if word in _COLOURS else word
+        typer.echo(styled + space + rest, err=err)
+
+
+def write(target: Path, text: str | Iterable[str]) -> None:
+    """Write to a file or, for `-`, to standard output."""
+    from gatejudge.files.text import write_atomically
+
+    if target != STDOUT:
+        write_atomically(target, text)
+        return
+    for piece in [text] if isinstance(text, str) else text:
+        typer.echo(piece.encode(errors="replace"), nl=False)
+
+
+def report(lines: Iterable[str], data: Any, json_to: Path | None) -> None:
+    """Print a command's lines and, if asked, write its JSON. With `--json -` the lines go to standard error."""
+    from pydantic_core import to_jsonable_python
+
+    if json_to is not None:
+        write(json_to, json.dumps({"format_version": 1} | to_jsonable_python(data), indent=2) + "\n")
+    say(lines, err=json_to == STDOUT)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Callable[["Result", int, int | None], None]]:
+    """Show a bar on a terminal, and now and then a plain line elsewhere. Users' prints go to standard error."""
+    with redirect_stdout(sys.stderr):
+        if not sys.stderr.isatty():
+            yield _PlainProgress()
+            return
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("Evaluating", total=None)
+            yield lambda _, done, total: bar.update(task, completed=done, total=total)
+
+
+class _PlainProgress:
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+        self._bad = 0
+
+    def __call__(self, result: "Result", done: int, total: int | None) -> None:
+        self._bad += result.status != result.expect
+        if time.monotonic() - self._last >= _SECONDS_BETWEEN_LINES:
+            self._last = time.monotonic()
+            say(f"{done:,}{f' of {total:,}' if total else ''} done, {self._bad:,} failed or error", err=True)

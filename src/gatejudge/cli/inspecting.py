@@ -1,0 +1,74 @@
+"""`show` and `prompt`: what we read, and what we would send."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from gatejudge.cli import options
+from gatejudge.cli.console import STDOUT, report, say, write
+from gatejudge.model.errors import TraceError
+
+
+def show(
+    trace: Annotated[str, Argument(help="A file or folder, or - for standard input.")],
+    format: options.Format = None,
+    as_json: Annotated[bool, Option("--json", help="Print each Trajectory as a line of JSON.")] = False,
+    redact: Annotated[
+        bool | None,
+        Option("--redact/--no-redact", help="Mask secrets. Default: in the text, not in the JSON."),
+    ] = None,
+) -> None:
+    """Print a trace's events as they were read."""
+    from gatejudge.model.redaction import Redactor
+    from gatejudge.readers.batches import batches, read_batch, trace_files
+    from gatejudge.reports.timeline import timeline_lines
+
+    redact = not as_json if redact is None else redact
+    read = unread = 0
+    all_batches = (batch for file in trace_files([trace]) for batch in batches(file, format))
+    for source, trajectory in (loaded for batch in all_batches for loaded in read_batch(batch, format)):
+        if isinstance(trajectory, TraceError):
+            say(f"ERROR {Redactor().mask(str(trajectory))}", err=True)
+            unread += 1
+            continue
+        shown = Redactor().mask_trajectory(trajectory) if redact else trajectory
+        if as_json:
+            write(STDOUT, shown.model_dump_json() + "\n")
+        else:
+            say([*[""] * (read > 0), *timeline_lines(source, shown)])
+        read += 1
+    if not read and not unread:
+        raise TraceError("holds no trace", trace)
+    raise Exit(0 if not unread else 3 if read else 2)
+
+
+def prompt(
+    case: Annotated[Path, Argument(help="A YAML or JSON case.")],
+    trace: Annotated[Path, Argument(help="A file with one trace.")],
+    format: options.Format = None,
+    rubrics_dir: options.RubricsFolder = None,
+    json: options.JsonTarget = None,
+) -> None:
+    """Print exactly what the judge would get, and its size. Nothing is sent."""
+    from gatejudge.files.cases import load_case
+    from gatejudge.pipeline import as_case_reads, gate, load_rubrics, questions_for
+    from gatejudge.readers.load import load_trajectory
+    from gatejudge.reports.prompts import prompt_data, prompt_lines
+    from gatejudge.rules.scene import Scene
+
+    loaded, trajectory = load_case(case), load_trajectory(trace, format=format)
+    rubrics = load_rubrics(loaded, rubrics_dir)
+    if not rubrics:
+        say("The case has no rubric or criteria, so no judge would be asked.", err=True)
+    # Without the checks, so that a rubric can be worked on with a run that fails them.
+    scene = Scene(loaded, as_case_reads(loaded, trajectory))
+    judgments, questions = questions_for(scene, [], rubrics, rules_only=False)
+    ruled = gate(loaded, trajectory, [], rules_only=True).result
+    report(prompt_lines(ruled, judgments, questions), prompt_data(judgments, questions), json)
+    raise Exit(
+        3 if any(each.status == "error" for at, each in enumerate(judgments) if at not in questions) else 0
+    )
+
+
+COMMANDS = {"show": show, "prompt": prompt}

@@ -1,0 +1,156 @@
+"""Options that several commands share. A parameter typed as one of these groups stands for its fields."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from gatejudge.model.errors import GatejudgeError
+
+if TYPE_CHECKING:
+    from gatejudge.runs.store import Store
+
+DEFAULT_STORE = Path(".gatejudge/runs")
+
+_judging = partial(Option, rich_help_panel="Judge")
+_output = partial(Option, metavar="FILE", rich_help_panel="Reports (- is standard output)")
+_gate = partial(Option, rich_help_panel="Gates")
+_scale = partial(Option, rich_help_panel="Scale")
+_sampling = partial(Option, rich_help_panel="Sample")
+_stored = partial(Option, rich_help_panel="Run store")
+
+RunName = Annotated[
+    str, Argument(metavar="RUN", help="An id, a label, a path, latest, previous or last-passed.")
+]
+StoreFolder = Annotated[Path, _stored("--store", metavar="DIR", help="Where runs are kept.")]
+Label = Annotated[str | None, _stored(help="A name for this run.")]
+Resume = Annotated[
+    str | None, _stored(metavar="RUN", help="Do only what that run lacks or could not evaluate.")
+]
+Format = Annotated[
+    str | None, Option(metavar="NAME", help="The traces' format, if not detected from the content.")
+]
+JsonTarget = Annotated[Path | None, _output("--json", help="Write JSON.")]
+RubricsFolder = Annotated[
+    Path | None, _judging("--rubrics-dir", metavar="DIR", help="Look here first for rubrics.")
+]
+CacheFolder = Annotated[
+    Path | None, _judging("--cache-dir", metavar="DIR", help="Default: GATEJUDGE_CACHE_DIR.")
+]
+RulesOnly = Annotated[bool, _judging("--rules-only", help="Skip the rubrics.")]
+DryRun = Annotated[bool, _judging("--dry-run", help="Print the requests, tokens and cost; send nothing.")]
+Baseline = Annotated[str | None, _gate(metavar="RUN", help="Gate on what got worse since that run.")]
+
+
+@dataclass
+class JudgeOptions:
+    judge: Annotated[
+        str | None, _judging(metavar="MODEL", help='A litellm name, or "local". Default: GATEJUDGE_JUDGE.')
+    ] = None
+    escalate: Annotated[
+        str | None, _judging(metavar="MODEL", help="Ask this judge where the first is unsure.")
+    ] = None
+    samples: Annotated[int, _judging(min=1, help="Ask this many times, and take the majority.")] = 1
+    record: Annotated[Path | None, _judging(metavar="FILE", help="Record verdicts in a cassette.")] = None
+    prune: Annotated[
+        bool, _judging("--prune", help="With --record, drop entries that this run did not use.")
+    ] = False
+    replay: Annotated[Path | None, _judging(metavar="FILE", help="Take verdicts from a cassette only.")] = (
+        None
+    )
+    concurrency: Annotated[int, _judging(min=1, help="Requests or agents at once.")] = 8
+    rpm: Annotated[float | None, _judging(min=0.01, help="Requests a minute, at most.")] = None
+    max_cost: Annotated[float | None, _judging(min=0, metavar="USD", help="Stop before spending more.")] = (
+        None
+    )
+    max_requests: Annotated[int | None, _judging(min=0, help="Stop before sending more.")] = None
+    rubrics_dir: RubricsFolder = None
+    cache_dir: CacheFolder = None
+
+    def panel_keywords(self) -> dict[str, Any]:
+        """The keywords that `Panel` and `run_suite` share, but for the judge."""
+        from gatejudge.judging.cassette import Cassette
+
+        if self.record and self.replay:
+            raise GatejudgeError("give --record or --replay, not both")
+        if self.prune and not self.record:
+            raise GatejudgeError("--prune needs --record FILE")
+        cassette = Cassette(self.record, record=True, prune=self.prune) if self.record else self.replay
+        names = ("escalate", "samples", "rpm", "max_cost", "max_requests", "cache_dir")
+        return {"cassette": cassette} | {name: getattr(self, name) for name in names}
+
+
+@dataclass
+class ReportOptions:
+    json: JsonTarget = None
+    junit: Annotated[Path | None, _output(help="Write JUnit XML.")] = None
+    markdown: Annotated[Path | None, _output(help="Write Markdown for a pull request or job summary.")] = None
+    html: Annotated[Path | None, _output(help="Write one self-contained page.")] = None
+
+    def __post_init__(self) -> None:
+        targets = [target for target in vars(self).values() if target is not None]
+        if len(set(targets)) < len(targets):
+            raise GatejudgeError("two reports can't go to the same place")
+
+
+@dataclass
+class GateOptions:
+    min_pass_rate: Annotated[
+        float | None, _gate(min=0, max=1, help="Gate on the rate instead of on every case.")
+    ] = None
+    max_error_rate: Annotated[
+        float, _gate(min=0, max=1, help="Errors to bear, with a rate or a baseline.")
+    ] = 0.0
+    strict: Annotated[bool, _gate("--strict", help="Against a baseline, fail on any new failure.")] = False
+
+
+@dataclass
+class ScaleOptions:
+    workers: Annotated[int, _scale(min=1, help="Processes for reading and rules.")] = 1
+    scheduler: Annotated[
+        str | None, _scale(metavar="ADDRESS", help="Use a Dask cluster for them instead.")
+    ] = None
+
+
+@dataclass
+class SampleOptions:
+    seed: Annotated[int, _sampling(help="The same seed gives the same sample.")] = 0
+    per_day: Annotated[bool, _sampling("--per-day", help="Take that many from each UTC day.")] = False
+    by: Annotated[str | None, _sampling(metavar="FIELD", help="And from each value of a metadata field.")] = (
+        None
+    )
+
+
+def open_store(folder: Path) -> "Store":
+    from gatejudge.runs.store import Store
+
+    return Store(folder)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter, and give the command the dataclass."""
+    signature = inspect.signature(command)
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in signature.parameters.items() if is_dataclass(each.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        built = {
+            name: group(**{key: given.pop(key) for key in fields[name]}) for name, group in groups.items()
+        }
+        command(**built, **given)
+
+    parameters = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, parameter in signature.parameters.items()
+        for each in (fields[name].values() if name in groups else [parameter])
+    ]
+    expanded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded

@@ -1,0 +1,105 @@
+"""Setting a project up: `init`, `import`, `schema` and `cache`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gatejudge.cli import options
+from gatejudge.cli.console import STDOUT, report, say, write
+from gatejudge.model.errors import GatejudgeError
+
+_STARTER = {
+    "suite.yaml": "evals/suite.eval.yaml",
+    "good.json": "evals/traces/good.json",
+    "bad.json": "evals/traces/bad.json",
+    "helpful.md": "evals/rubrics/helpful.md",
+    "workflow.yml": ".github/workflows/gatejudge.yml",
+}
+
+
+class SchemaName(StrEnum):
+    case = "case"
+    suite = "suite"
+    trajectory = "trajectory"
+    result = "result"
+
+
+class CacheAction(StrEnum):
+    info = "info"
+    clear = "clear"
+
+
+def init(folder: Annotated[Path, Argument(help="The project's root.")] = Path()) -> None:
+    """Write a small working suite, a rubric and a GitHub workflow."""
+    from importlib.resources import files
+
+    for target in _STARTER.values():
+        _refuse_to_replace(folder / target)
+    for name, target in _STARTER.items():
+        write(folder / target, (files("gatejudge.cli") / "starter" / name).read_text(encoding="utf-8"))
+        say(f"wrote {folder / target}")
+    suite = folder / _STARTER["suite.yaml"]
+    say(
+        [
+            "",
+            f"Run it:        gatejudge run {suite} --rules-only",
+            f"With a judge:  gatejudge run {suite} --judge MODEL",
+        ]
+    )
+
+
+def import_evalset(
+    evalset: Annotated[Path, Argument(help="A Google ADK eval set.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="SUITE", help="The suite to write.")] = STDOUT,
+) -> None:
+    """Turn an ADK eval set into a suite, and say what could not be carried over."""
+    from gatejudge.files.adk_evalset import convert_evalset
+    from gatejudge.files.yaml_documents import dump_yaml
+    from gatejudge.model.values import counted
+    from gatejudge.runs.suite import load_suite
+
+    _refuse_to_replace(output)
+    suite, notes = convert_evalset(evalset)
+    load_suite(suite)
+    write(output, dump_yaml({"format_version": 1} | suite))
+    lines = [f"Imported {counted(len(suite['cases']), 'case')}.", *(f"note: {note}" for note in notes)]
+    say(lines, err=output == STDOUT)
+
+
+def schema(
+    name: Annotated[SchemaName | None, Argument(help="Without a name, all four, by name.")] = None,
+) -> None:
+    """Print JSON Schemas, so that editors complete and check the YAML."""
+    from gatejudge.runs.json_schemas import json_schemas
+
+    schemas = json_schemas()
+    write(STDOUT, json.dumps(schemas[name] if name else schemas, indent=2) + "\n")
+
+
+def cache(
+    action: CacheAction, cache_dir: options.CacheFolder = None, json: options.JsonTarget = None
+) -> None:
+    """Show or clear the cache of judgments."""
+    from gatejudge.judging.cache import Cache
+    from gatejudge.model.values import counted
+
+    judgments = Cache(cache_dir)
+    if action == CacheAction.clear:
+        cleared = judgments.clear()
+        report(
+            [f"Cleared {counted(cleared, 'judgment')} from {judgments.folder}."], {"cleared": cleared}, json
+        )
+    else:
+        info = judgments.info()
+        report([f"{info.path}: {counted(info.entries, 'judgment')}, {info.bytes / 1e6:.1f} MB"], info, json)
+
+
+def _refuse_to_replace(path: Path) -> None:
+    if path != STDOUT and path.exists():
+        raise GatejudgeError("already exists; move it, or name another place", path)
+
+
+COMMANDS = {"init": init, "import": import_evalset, "schema": schema, "cache": cache}

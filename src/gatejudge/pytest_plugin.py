@@ -1,0 +1,154 @@
+"""The `gatejudge` fixture, and `*.eval.yaml` suites as tests. Nothing of ours is imported until one is used."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from gatejudge.files.cases import CaseLike
+    from gatejudge.judging.judge import Judge
+    from gatejudge.judging.panel import Panel
+    from gatejudge.model.result import Result
+    from gatejudge.runs.jobs import Job
+    from gatejudge.runs.suite import Suite
+
+_HOW_TO_JUDGE = (
+    "No judge is asked without --gatejudge-judge; see also --gatejudge-replay and --gatejudge-rules-only."
+)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("gatejudge").addoption
+    add("--gatejudge-judge", metavar="MODEL", help="ask this judge; without it no live request is made")
+    add("--gatejudge-record", metavar="FILE", help="ask the judge, and record its verdicts in a cassette")
+    add("--gatejudge-replay", metavar="FILE", help="take verdicts from a cassette")
+    add("--gatejudge-rules-only", action="store_true", help="skip the rubrics")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.gatejudge_record and config.option.gatejudge_replay:
+        raise pytest.UsageError("give --gatejudge-record or --gatejudge-replay, not both")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    is_suite = file_path.name.lower().endswith((".eval.yaml", ".eval.yml"))
+    return SuiteFile.from_parent(parent, path=file_path) if is_suite else None
+
+
+@pytest.fixture(scope="session")
+def gatejudge(pytestconfig: pytest.Config) -> "Checker":
+    """`gatejudge.check(case, trajectory)` fails the test with the explanation, unless the run passes."""
+    return Checker(pytestconfig)
+
+
+class Checker:
+    def __init__(self, config: pytest.Config, suite_judge: "Judge | None" = None) -> None:
+        self._config = config
+        self._suite_judge = suite_judge
+        self.rules_only: bool = config.option.gatejudge_rules_only
+
+    def check(self, case: "CaseLike", trajectory: Any) -> "Result":
+        """Evaluate, and fail the test unless the result is what the case expects."""
+        __tracebackhide__ = True
+        from gatejudge.files.cases import load_case
+        from gatejudge.pipeline import ask, gate, load_rubrics
+        from gatejudge.readers.load import load_trajectory
+
+        loaded = load_case(case)
+        gated = gate(loaded, load_trajectory(trajectory), load_rubrics(loaded, None), self.rules_only)
+        result = ask(loaded, gated, self.panel) if gated.questions else gated.result
+        self.require([result])
+        return result
+
+    def require(self, results: "list[Result]") -> None:
+        __tracebackhide__ = True
+        from gatejudge.reports.terminal import result_lines
+        from gatejudge.reports.wording import printable
+        from gatejudge.runs.summary import is_as_expected
+
+        bad = [result for result in results if not is_as_expected(result)]
+        lines = [printable(line) for result in bad for line in result_lines(result)]
+        unjudged = any(
+            each.status == "error" and not each.source for result in bad for each in result.judgments
+        )
+        if lines:
+            raise AssertionError("\n".join(lines + [_HOW_TO_JUDGE] * (unjudged and not self._is_live)))
+
+    @property
+    def _is_live(self) -> bool:
+        return bool(self._config.option.gatejudge_judge or self._config.option.gatejudge_record)
+
+    @cached_property
+    def panel(self) -> "Panel":
+        from contextlib import ExitStack
+
+        from gatejudge.judging.cassette import Cassette
+        from gatejudge.judging.panel import Panel
+
+        option, folder = self._config.option, self._config.invocation_params.dir
+        named = option.gatejudge_record or option.gatejudge_replay
+        cassette = named and Cassette(folder / named, record=bool(option.gatejudge_record))
+        panel = Panel(option.gatejudge_judge or self._suite_judge, cassette=cassette, live=self._is_live)
+        stack = ExitStack()
+        self._config.add_cleanup(stack.close)
+        return stack.enter_context(panel)
+
+
+class SuiteFile(pytest.File):
+    suite: "Suite"
+
+    def collect(self) -> Iterator[pytest.Item]:
+        from gatejudge.model.errors import GatejudgeError
+        from gatejudge.pipeline import load_rubrics, plan_of
+        from gatejudge.runs.suite import load_suite
+
+        try:
+            self.suite = load_suite(self.path)
+            self.rubrics = {case.id: load_rubrics(case, None) for case in self.suite.cases}
+            self.checker = Checker(self.config, self.suite.own_judge())
+            for case in self.suite.cases:
+                plan_of(case)
+        except GatejudgeError as error:
+            raise self.CollectError(str(error)) from None
+        for case in self.suite.cases:
+            item = CaseItem.from_parent(self, name=str(case.id))
+            item.extra_keyword_matches.update(case.tags)
+            item.file, item.line = self, case.place_of()[1] or 1
+            yield item
+
+    @cached_property
+    def jobs(self) -> "dict[str | None, list[Job]]":
+        """The traces are read once for all cases. One that can't be read is under None."""
+        from gatejudge.runs.jobs import Gatekeeper
+        from gatejudge.runs.stored_traces import StoredTraces
+
+        cases = {case.id: case for case in self.suite.cases}
+        gatekeeper = Gatekeeper(cases, self.rubrics, self.checker.rules_only, keep_traces=False)
+        by_case: dict[str | None, list[Job]] = {}
+        for job in StoredTraces(self.suite, None, None, None).jobs(gatekeeper, 1, None):
+            by_case.setdefault(job.case.id if job.case else None, []).append(job)
+        return by_case
+
+
+class CaseItem(pytest.Item):
+    file: SuiteFile
+    line: int
+
+    def runtest(self) -> None:
+        # An unreadable trace may be any case's.
+        jobs = [*self.file.jobs[self.name], *self.file.jobs.get(None, ())]
+        checker = self.file.checker
+        checker.require([job.finish(checker.panel)[0] for job in jobs])
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        from gatejudge.model.errors import GatejudgeError
+
+        if isinstance(excinfo.value, AssertionError | GatejudgeError):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.line - 1, self.name

@@ -1,0 +1,191 @@
+"""One run from start to end: store each result as it comes, then sum up and apply the gates."""
+
+import os
+import subprocess
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from secrets import token_hex
+from shutil import rmtree
+from typing import Any
+
+from gatejudge.judging.case_rubrics import CaseRubric
+from gatejudge.judging.panel import Panel
+from gatejudge.model.errors import GatejudgeError
+from gatejudge.model.result import Result
+from gatejudge.runs.gates import Gates, compare_runs
+from gatejudge.runs.jobs import Job, work_through
+from gatejudge.runs.manifest import Manifest, Setup
+from gatejudge.runs.store import RESERVED_NAMES, RowWriter, Run, Store
+from gatejudge.runs.suite import Suite, case_hash
+from gatejudge.runs.summary import Summary, SummaryBuilder
+
+Progress = Callable[[Result, int, int | None], None]
+"""Called with each result as it ends, the number done, and the total once that is known."""
+
+
+def new_manifest(
+    suite: Suite,
+    rubrics: Mapping[Any, list[CaseRubric]],
+    panel: Panel,
+    store: Store | None,
+    label: str | None,
+    rules_only: bool,
+) -> Manifest:
+    if label in RESERVED_NAMES:
+        raise GatejudgeError(f'the label "{label}" already has a meaning; choose another')
+    now = datetime.now(UTC)
+    # Inline criteria differ from case to case, and are covered by the case's hash.
+    named = {
+        rubric.name: rubric
+        for case in suite.cases
+        for rubric in rubrics[case.id]
+        if rubric.name in {use.name for use in case.rubrics} or not case.criteria
+    }
+    judged = any(rubrics.values()) and not rules_only
+    return Manifest(
+        run_id=f"{now:%Y%m%d-%H%M%S}-{token_hex(3)}",
+        time=now,
+        label=label,
+        git_commit=_git_commit(suite.folder) if store else None,
+        suite=store.suite_name(suite.path) if store else None,
+        one_contract=suite.one_contract,
+        partial=bool(suite.left_out),
+        model=panel.model if judged else None,
+        setup=Setup(
+            cases={str(case.id): case_hash(case) for case in suite.cases},
+            rubrics={name: rubric.hash for name, rubric in sorted(named.items())},
+            judge=panel.fingerprint if judged else None,
+            rules_only=rules_only,
+        ),
+        rubric_versions={name: str(rubric.version) for name, rubric in sorted(named.items())},
+    )
+
+
+def _git_commit(folder: Path) -> str | None:
+    try:
+        found = subprocess.run(
+            ["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, timeout=10
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return found.stdout.strip() if found.returncode == 0 else None
+
+
+class Session:
+    """A new or resumed run. Without a store its files are temporary, and go when the `Run` does."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        store: Store | None,
+        *,
+        resume: str | os.PathLike[str] | None = None,
+        baseline: str | os.PathLike[str] | Run | None = None,
+    ) -> None:
+        self._stored = store is not None
+        self._notes: list[str] = []
+        resumed = None if resume is None else _resumable(_needed(store, "--resume").find(resume), manifest)
+        self._baseline = self._find_baseline(baseline, resumed.manifest if resumed else manifest, store)
+        if store is not None:
+            self.run = resumed or store.create(manifest)
+        else:
+            self.run = Store(Path(tempfile.mkdtemp(prefix="gatejudge-"))).create(manifest)
+            weakref.finalize(self.run, rmtree, self.run.folder.parent, ignore_errors=True)
+        self._builder = SummaryBuilder(clustered=not manifest.one_contract)
+        self._lock = threading.Lock()
+        self._writer: RowWriter | None = None
+        self._done = 0
+        self._total: int | None = None
+
+    def _find_baseline(
+        self, baseline: str | os.PathLike[str] | Run | None, manifest: Manifest, store: Store | None
+    ) -> Run | None:
+        if baseline is None or isinstance(baseline, Run):
+            return baseline
+        if baseline not in RESERVED_NAMES:
+            return (store or Store(Path())).find(baseline)
+        store = _needed(store, f"--baseline {baseline}")
+        if baseline == "last-passed":
+            found = store.last_passed(manifest, but=manifest.run_id)
+        else:  # Seen from a run that is starting, `latest` and `previous` are the same one.
+            earlier = [run for run in store.runs() if run.name != manifest.run_id]
+            found = earlier[-1] if earlier else store.find("previous")
+        if found is None:
+            self._notes.append("there is no baseline: no whole run of this suite has passed yet")
+        return found
+
+    def work(self, jobs: Iterable[Job], panel: Panel, concurrency: int, progress: Progress | None) -> None:
+        """Do the jobs that the run does not hold yet."""
+
+        def finish(number: int, job: Job) -> None:
+            result, attached = job.finish(panel)
+            with self._lock:
+                if self._writer is not None:
+                    self._writer.write(number, job.key, result, attached)
+                    self._count(result)
+                    if progress:
+                        progress(result, self._done, self._total)
+
+        with self.run.writing() as self._writer:
+            try:
+                work_through(self._remaining(jobs), finish, concurrency)
+            except BaseException as error:
+                if self._stored:
+                    error.add_note(f"{self._done:,} results are kept; go on with --resume {self.run.name}")
+                with self._lock:
+                    self._writer = None
+                panel.stop()
+                raise
+
+    def _remaining(self, jobs: Iterable[Job]) -> Iterator[tuple[int, Job]]:
+        kept = set()
+        for row in self.run.rows():
+            kept.add(row.key)
+            self._count(row.result)
+        number = -1
+        for number, job in enumerate(jobs):
+            if job.key not in kept:
+                yield number, job
+        self._total = number + 1
+
+    def _count(self, result: Result) -> None:
+        self._builder.add(result)
+        self._done += 1
+
+    def summary(self, panel: Panel) -> Summary:
+        summary = self._builder.summary()
+        summary.run_id = self.run.name if self._stored else None
+        summary.judge = panel.tally
+        summary.notes = self._notes
+        return summary
+
+    def close(self, summary: Summary, gates: Gates) -> Run:
+        manifest = self.run.manifest
+        manifest.comparison = compare_runs(self._baseline, self.run) if self._baseline else None
+        summary.exit_code, summary.reasons = gates.decide(summary, manifest.comparison)
+        manifest.summary = summary
+        self.run.save_manifest()
+        return self.run
+
+
+def _needed(store: Store | None, option: str) -> Store:
+    if store is None:
+        raise GatejudgeError(f"{option} needs a run store: give `store=`, or --save, and no --dry-run")
+    return store
+
+
+def _resumable(run: Run, manifest: Manifest) -> Run:
+    before, now = run.manifest.setup, Setup.model_validate_json(manifest.setup.model_dump_json())
+    names = {"cases": "suite", "rules_only": "choice of --rules-only"}
+    changed = [names.get(part, part) for part, value in now if value != getattr(before, part)]
+    if changed:
+        raise GatejudgeError(
+            f"can't resume {run.name}: the {' and the '.join(changed)} changed; start a new run"
+        )
+    if now.traces is None:
+        raise GatejudgeError(f"can't resume {run.name}: traces from standard input may have changed")
+    return run

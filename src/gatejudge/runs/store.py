@@ -1,0 +1,253 @@
+"""Runs on disk: a folder each, with a manifest and one line per result."""
+
+import json
+import os
+from array import array
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from gatejudge.files.text import write_atomically
+from gatejudge.model.errors import GatejudgeError, RunError, suggestion
+from gatejudge.model.result import Result
+from gatejudge.model.trajectory import Trajectory
+from gatejudge.runs.manifest import Manifest
+from gatejudge.runs.summary import Summary, SummaryBuilder
+
+MANIFEST = "manifest.json"
+RESULTS = "results.jsonl"
+RESERVED_NAMES = ("latest", "previous", "last-passed")
+
+_LINE_START = b'{"index":'
+
+
+class Row(NamedTuple):
+    """One line of a stored run."""
+
+    number: int
+    """Its place in the run. Lines are written as they end, in any order."""
+    key: str
+    """What was evaluated; the same when the run is resumed."""
+    result: Result
+    trace: dict[str, Any] | None
+    case_text: dict[str, Any]
+    """Those of the case's input, reference and instructions that hold secrets, masked as the trace is."""
+
+    @property
+    def trajectory(self) -> Trajectory | None:
+        """The redacted trajectory, if it was kept."""
+        return None if self.trace is None else Trajectory.model_validate(self.trace)
+
+
+def attachment(trajectory: Trajectory, case_text: dict[str, Any]) -> bytes:
+    """Spell what is stored beside a result. Both must be redacted already."""
+    fields = {"trajectory": trajectory.to_dict()} | ({"case_text": case_text} if case_text else {})
+    return b"," + json.dumps(fields, separators=(",", ":")).encode()[1:-1]
+
+
+class Run:
+    """A run's manifest and results. Results are read from disk as they are needed."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        path = folder / MANIFEST
+        try:
+            data = json.loads(path.read_bytes())
+            if isinstance(data, dict) and data.get("format_version", 1) != 1:
+                raise GatejudgeError("this run was written by a later release; upgrade gatejudge", path)
+            return cls(folder, Manifest.model_validate(data))
+        except OSError as error:
+            raise GatejudgeError(f"can't be read: {error.strerror}", path) from None
+        except ValueError:
+            raise GatejudgeError("is damaged, or is not the manifest of a run", path) from None
+
+    @property
+    def name(self) -> str:
+        return self.manifest.run_id
+
+    @property
+    def suite_path(self) -> Path | None:
+        suite = self.manifest.suite
+        return None if suite is None else Path(os.path.relpath(self.folder.resolve().parent / suite))
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return [row.result for row in self.rows()]
+
+    @property
+    def summary(self) -> Summary:
+        """The summary as the run ended or, for one that did not, of the results so far."""
+        if self.manifest.summary is not None:
+            return self.manifest.summary
+        builder = SummaryBuilder(clustered=not self.manifest.one_contract)
+        for row in self.rows():
+            builder.add(row.result)
+        reason = f"the run did not finish; go on with --resume {self.name}"
+        return builder.summary().model_copy(update={"run_id": self.name, "reasons": [reason]})
+
+    def history(self) -> list["Run"]:
+        """Return the runs of the same suite in the same store, up to this one."""
+        own = self.manifest
+        others = [run for run in Store(self.folder.parent).runs() if run.manifest.time < own.time]
+        return [
+            run for run in others if (run.manifest.suite, run.manifest.sampled) == (own.suite, own.sampled)
+        ] + [self]
+
+    def rows(self) -> Iterator[Row]:
+        """Yield the results in order. A line that a crash tore is passed over, and `--resume` does it again."""
+        count = 0
+        for line in self._lines():
+            if row := _parse(line):
+                count += 1
+                yield row
+        if (summary := self.manifest.summary) and count < (written := summary.rows):
+            message = (
+                f"{written - count} of {written} results are damaged or missing; --resume does them again"
+            )
+            raise GatejudgeError(message, self.folder / RESULTS)
+
+    def _lines(self) -> Iterator[bytes]:
+        if not (self.folder / RESULTS).exists():
+            return
+        with (self.folder / RESULTS).open("rb") as file:
+            offsets, offset = array("q"), 0
+            for line in file:
+                digits = line[len(_LINE_START) : len(_LINE_START) + 10].partition(b",")[0]
+                if line.startswith(_LINE_START) and digits.isdigit() and len(digits) < 10:
+                    offsets.extend([-1] * (int(digits) + 1 - len(offsets)))
+                    offsets[int(digits)] = offset
+                offset += len(line)
+            for offset in offsets:
+                if offset >= 0:
+                    file.seek(offset)
+                    yield file.readline()
+
+    def save_manifest(self) -> None:
+        try:
+            write_atomically(self.folder / MANIFEST, self.manifest.model_dump_json(indent=2) + "\n")
+        except GatejudgeError as error:
+            raise RunError(error.message, error.file) from None
+
+    @contextmanager
+    def writing(self) -> Iterator["RowWriter"]:
+        """Lock the run, drop its errors and torn lines so that they are done again, and append to the rest."""
+        from filelock import FileLock, Timeout
+
+        path = self.folder / RESULTS
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.folder / ".lock", timeout=0))
+                self.manifest.summary = self.manifest.comparison = None
+                self.save_manifest()
+                self._keep_decided()
+                file = stack.enter_context(path.open("ab", buffering=0))
+            except Timeout:
+                raise GatejudgeError(f"run {self.name} is still going, in another process") from None
+            except OSError as error:
+                raise RunError(f"can't be written: {error.strerror}", path) from None
+            yield RowWriter(file, path)
+
+    def _keep_decided(self) -> None:
+        draft = self.folder / f".{RESULTS}.tmp"
+        with draft.open("wb") as file:
+            for line in self._lines():
+                if (row := _parse(line)) and row.result.status != "error":
+                    file.write(line.rstrip() + b"\n")
+        draft.replace(self.folder / RESULTS)
+
+
+class RowWriter:
+    """Each row goes to the system at once, so that it survives a killed process."""
+
+    def __init__(self, file: BinaryIO, path: Path) -> None:
+        self._file, self._path = file, path
+
+    def write(self, number: int, key: str, result: Result, attached: bytes) -> None:
+        fields = result.model_dump_json().encode()[1:-1]
+        line = b'%s%d,"key":%s,%s%s}\n' % (_LINE_START, number, json.dumps(key).encode(), fields, attached)
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            raise RunError(f"can't be written: {error.strerror}", self._path) from None
+
+
+def _parse(line: bytes) -> Row | None:
+    try:
+        data = json.loads(line)
+        number, key = data.pop("index"), data.pop("key")
+        trace, case_text = data.pop("trajectory", None), data.pop("case_text", {})
+        return Row(number, key, Result.model_validate(data), trace, case_text)
+    except (ValueError, KeyError):
+        return None
+
+
+class Store:
+    """A folder of runs."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def create(self, manifest: Manifest) -> Run:
+        run = Run(self.folder / manifest.run_id, manifest)
+        run.save_manifest()
+        return run
+
+    def suite_name(self, suite: Path | None) -> str | None:
+        """Name a suite by its place beside the store, which holds when a checkout moves."""
+        return Path(os.path.relpath(suite.resolve(), self.folder.resolve())).as_posix() if suite else None
+
+    def runs(self) -> list[Run]:
+        """Return the runs, oldest first. One whose manifest can't be read is left out."""
+        found = []
+        for manifest in self.folder.glob(f"*/{MANIFEST}"):
+            with suppress(GatejudgeError):
+                found.append(Run.open(manifest.parent))
+        return sorted(found, key=lambda run: run.manifest.time)
+
+    def find(self, name: str | os.PathLike[str], seen_from: Run | None = None) -> Run:
+        """Find a run by id, label (its latest), path, `latest`, `previous` or `last-passed`.
+
+        `last-passed` is another run of the suite of `seen_from` or, without that, of the latest run's suite.
+        """
+        name, path = os.fspath(name), Path(name)
+        for folder in (self.folder / name, path, *([path.parent] if path.is_file() else [])):
+            if name not in RESERVED_NAMES and (folder / MANIFEST).is_file():
+                return Run.open(folder)
+        runs = self.runs()
+        found = [run for run in runs if run.manifest.label == name]
+        if name == "last-passed" and runs:
+            passed = self.last_passed(
+                (seen_from or runs[-1]).manifest, but=seen_from.name if seen_from else None
+            )
+            found = [passed] if passed else []
+        elif name in RESERVED_NAMES:
+            found = runs[:-1] if name == "previous" else runs
+        if not found:
+            known = [
+                *RESERVED_NAMES,
+                *(each for run in runs for each in (run.name, run.manifest.label) if each),
+            ]
+            hint = suggestion(name, set(known) - {name}) or "; `gatejudge runs` lists them"
+            raise GatejudgeError(f'no run "{name}" is stored here{hint}', self.folder)
+        return found[-1]
+
+    def last_passed(self, like: Manifest, but: str | None) -> Run | None:
+        """Return the latest whole run of the same suite that exited 0, other than the run `but`."""
+        for run in reversed(self.runs()):
+            other = run.manifest
+            whole = not other.partial and (
+                like.setup.rules_only or not (other.setup.rules_only and other.setup.rubrics)
+            )
+            same = other.suite == like.suite and (
+                like.suite or other.setup.cases.keys() == like.setup.cases.keys()
+            )
+            if same and whole and other.summary and other.summary.exit_code == 0 and run.name != but:
+                return run
+        return None

@@ -1,0 +1,216 @@
+"""Stored traces as jobs: finding them, pairing them with cases, and running the rules."""
+
+import glob
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
+
+from gatejudge.files.records import STDIN, is_url, remote
+from gatejudge.model.case import Case
+from gatejudge.model.errors import TraceError
+from gatejudge.model.redaction import Redactor
+from gatejudge.model.trajectory import Trajectory
+from gatejudge.model.values import MISSING, as_text, at_path
+from gatejudge.readers.batches import Batch, Loaded, batches, read_batch, trace_files
+from gatejudge.readers.load import load_trajectories
+from gatejudge.runs.jobs import Gatekeeper, Job, Outcome, error_outcome
+from gatejudge.runs.suite import Suite, globs_from
+from gatejudge.runs.workers import map_batches
+
+_EXAMPLES = 5
+
+
+class Claim(NamedTuple):
+    """Whose the traces of one file are."""
+
+    case_ids: tuple[str | None, ...] = ()
+    """These cases take every trace."""
+    by_id: bool = False
+    """Each trace also goes to the case that it names."""
+
+
+class Graded(NamedTuple):
+    source: str
+    case_id: str | None
+    outcome: Outcome | None
+    """None if there is no such case."""
+
+
+@dataclass(frozen=True)
+class Grader:
+    """The work on a batch, which any process can do."""
+
+    gatekeeper: Gatekeeper
+    claims: dict[str, Claim]
+    case_field: str | None
+    format: str | None
+
+    def __call__(self, batch: Batch) -> list[Graded]:
+        claim = self.claims[batch.file]
+        return [graded for loaded in read_batch(batch, self.format) for graded in self.grade(loaded, claim)]
+
+    def grade(self, loaded: Loaded, claim: Claim) -> Iterator[Graded]:
+        source, trajectory = loaded
+        cases = self.gatekeeper.cases
+        for case_id in self.case_ids(loaded, claim):
+            if isinstance(trajectory, TraceError):
+                yield Graded(source, case_id, error_outcome(cases.get(case_id), str(trajectory)))
+            elif case_id in cases:
+                yield Graded(source, case_id, self.gatekeeper.outcome(cases[case_id], trajectory))
+            elif not claim.case_ids:
+                yield Graded(source, case_id, None)
+
+    def case_ids(self, loaded: Loaded, claim: Claim) -> Iterable[str | None]:
+        if isinstance(loaded.trajectory, TraceError):
+            return claim.case_ids or (None,)
+        named = [self._case_named_by(loaded.trajectory)] if claim.by_id else []
+        return dict.fromkeys([*claim.case_ids, *named])
+
+    def _case_named_by(self, trajectory: Trajectory) -> str | None:
+        if self.case_field is None:
+            return trajectory.case_id
+        value = at_path(trajectory.metadata, self.case_field.removeprefix("metadata."))
+        if value is MISSING:  # A reader moves these out of the metadata.
+            ids = {"case_id": trajectory.case_id, "id": trajectory.id, "trace_id": trajectory.id}
+            value = ids.get(self.case_field)
+        return None if value is None else as_text(value)
+
+
+class StoredTraces:
+    """The traces of a suite: those given, those that it names, and those of each case."""
+
+    def __init__(self, suite: Suite, traces: Any, case_field: str | None, format: str | None) -> None:
+        self._suite, self._case_field, self._format = suite, case_field, format
+        given = [traces] if isinstance(traces, str | os.PathLike | dict | Trajectory) else list(traces or ())
+        paths = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
+        self._in_memory = list(
+            _loaded([each for each in given if not isinstance(each, str | os.PathLike)], format)
+        )
+        self._pool = Claim((suite.cases[0].id,)) if suite.one_contract else Claim(by_id=True)
+        pooled = [file for path in paths for file in _expand(glob.escape(path)) or _expand(path) or [path]]
+        # Traces that are given replace the suite's own.
+        pooled += [file for pattern in suite.traces if not given for file in _expand(pattern)]
+        self._claims = dict.fromkeys(trace_files(pooled), self._pool)
+        if not suite.one_contract:
+            self._add_own_traces()
+        self.unmatched = 0
+        self.unmatched_examples: list[str] = []
+
+    def _add_own_traces(self) -> None:
+        known = {os.path.realpath(file): file for file in self._claims}
+        for case in self._suite.cases:
+            for found in trace_files(
+                file for each in globs_from(case.folder, case.traces) for file in _expand(each)
+            ):
+                file = known.setdefault(os.path.realpath(found), found)
+                claim = self._claims.get(file, Claim())
+                self._claims[file] = claim._replace(case_ids=(*claim.case_ids, case.id))
+
+    @property
+    def is_sample(self) -> bool:
+        return any(isinstance(trace, Trajectory) and trace.weight for _, trace in self._in_memory)
+
+    def fingerprint(self) -> str | None:
+        """Hash the traces and how they pair. None if they come from standard input."""
+        if STDIN in self._claims:
+            return None
+        digest = hashlib.sha256(repr((self._claims, self._case_field, self._format)).encode())
+        for file in self._claims:
+            digest.update(_content_hash(file))
+        for source, trace in self._in_memory:
+            digest.update(f"{source} {trace}".encode(errors="replace"))
+        return digest.hexdigest()[:16]
+
+    def jobs(self, gatekeeper: Gatekeeper, workers: int, executor: Executor | None) -> Iterator[Job]:
+        """Yield a job for each pair of trace and case, in the order of the files, then for each case without."""
+        trials: Counter[str | None] = Counter()
+        for source, case_id, outcome in self._graded(gatekeeper, workers, executor):
+            if outcome is None:
+                self._note_unmatched(source, case_id)
+                continue
+            trials[case_id] += 1
+            result = outcome.gated.result
+            result.source = source
+            if result.trace_id is None:
+                result.trace_id = source
+            trial = 1 if self._suite.one_contract or case_id is None else trials[case_id]
+            yield Job(f"{case_id} {source}", gatekeeper.cases.get(case_id), trial, outcome)
+        for case in self._suite.cases:
+            if not trials[case.id]:
+                yield Job(
+                    f"{case.id} without a trace", case, 1, error_outcome(case, self._why_no_trace(case))
+                )
+
+    def pairs(self) -> Iterator[tuple[Case, Loaded]]:
+        """Yield each case with each of its traces, unredacted, and run no rule."""
+        cases = {case.id: case for case in self._suite.cases}
+        grader = Grader(Gatekeeper(cases, {}, True, False), self._claims, self._case_field, self._format)
+        from_files = (
+            (loaded, claim)
+            for file, claim in self._claims.items()
+            for batch in batches(file, self._format)
+            for loaded in read_batch(batch, self._format)
+        )
+        for loaded, claim in chain(((each, self._pool) for each in self._in_memory), from_files):
+            yield from (
+                (cases[case_id], loaded) for case_id in grader.case_ids(loaded, claim) if case_id in cases
+            )
+
+    def _graded(self, gatekeeper: Gatekeeper, workers: int, executor: Executor | None) -> Iterator[Graded]:
+        grader = Grader(gatekeeper, self._claims, self._case_field, self._format)
+        for loaded in self._in_memory:
+            yield from grader.grade(loaded, self._pool)
+        for graded in map_batches(grader, list(self._claims), self._format, workers, executor):
+            yield from graded
+
+    def _note_unmatched(self, source: str, case_id: str | None) -> None:
+        if case_id not in self._suite.left_out:
+            self.unmatched += 1
+            if len(self.unmatched_examples) < _EXAMPLES:
+                named = f"{self._case_field or 'case_id'} {'is missing' if case_id is None else case_id}"
+                self.unmatched_examples.append(Redactor().mask(f"{source} ({named})"))
+
+    def _why_no_trace(self, case: Case) -> str:
+        if self._suite.one_contract:
+            return "no trace was found"
+        if case.traces:
+            return (
+                f"no trace matches this case: nothing is at {', '.join(globs_from(case.folder, case.traces))}"
+            )
+        if self._in_memory or any(claim.by_id for claim in self._claims.values()):
+            return f'no trace matches this case: none has {self._case_field or "case_id"} "{case.id}"'
+        return "no trace matches this case: give --traces or --agent, or give the case a `traces:` glob"
+
+
+def _expand(pattern: str) -> list[str]:
+    return [pattern] if is_url(pattern) else sorted(glob.glob(pattern, recursive=True))
+
+
+def _loaded(objects: Iterable[Any], format: str | None) -> Iterator[Loaded]:
+    for number, each in enumerate(objects, 1):
+        if isinstance(each, Loaded):
+            yield each
+            continue
+        try:
+            for part, trajectory in enumerate(load_trajectories(each, format=format)):
+                yield Loaded(f"trace {number}" + f"#{part + 1}" * (part > 0), trajectory)
+        except TraceError as error:
+            yield Loaded(f"trace {number} (unread)", error)
+
+
+def _content_hash(file: str) -> bytes:
+    try:
+        if is_url(file):
+            system, path = remote(file)
+            return str(system.ukey(path)).encode()
+        if not os.path.isfile(file):  # A pipe can be read only once.
+            return os.urandom(16)
+        with open(file, "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+    except OSError:
+        return b"unreadable"

@@ -1,0 +1,166 @@
+"""A run in figures, gathered as its results come."""
+
+from collections import defaultdict
+from datetime import UTC
+
+from pydantic import Field
+
+from gatejudge.judging.meter import Tally
+from gatejudge.model.base import Model
+from gatejudge.model.result import Result, Status
+from gatejudge.pipeline import RULES_ONLY, STOPPED_BY_RULES
+from gatejudge.runs.statistics import Rate, RateCounter, pass_hat_k
+
+_LARGEST_K = 10
+_VERDICTS: dict[str, Status] = {"yes": "pass", "no": "fail", "unknown": "error"}
+
+
+class Controls(Model):
+    """The negative controls, which are in no other figure."""
+
+    caught: int = 0
+    missed: int = 0
+    errors: int = 0
+    untested: int = 0
+    """They passed the rules, and their judge was not asked for."""
+
+
+class PassHatK(Model):
+    k: int
+    estimate: float
+    cases: int
+    """The cases with at least k trials that passed or failed."""
+
+
+class Summary(Model):
+    run_id: str | None = None
+    """None if the run was not stored."""
+    exit_code: int = 3
+    reasons: list[str] = Field(default_factory=list)
+    """Why the exit code is not 0."""
+    notes: list[str] = Field(default_factory=list)
+    total: int = 0
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    safety_failures: int = 0
+    controls: Controls = Field(default_factory=Controls)
+    pass_rate: Rate = Field(default_factory=Rate)
+    """For a sample of production runs, this is the acceptability rate."""
+    dimensions: dict[str, Rate] = Field(default_factory=dict)
+    tags: dict[str, Rate] = Field(default_factory=dict)
+    criteria: dict[str, Rate] = Field(default_factory=dict)
+    """By `rubric.criterion`. An `unknown` counts as an error."""
+    days: dict[str, Rate] = Field(default_factory=dict)
+    """By the UTC day on which the agent ran, for traces that say."""
+    pass_hat_k: list[PassHatK] = Field(default_factory=list)
+    retries: int = 0
+    tool_errors: int = 0
+    interventions: int = 0
+    passed_unaided: int = 0
+    passed_with_help: int = 0
+    """Passes in which a person stepped in."""
+    judge: Tally = Field(default_factory=Tally)
+    stopped_by_rules: int = 0
+    """Judge requests that were avoided because the run had not passed the rules."""
+    unmatched_traces: int = 0
+    unmatched_examples: list[str] = Field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        """The number of results, negative controls included."""
+        return self.total + sum(dict(self.controls).values())
+
+
+def is_safety_failure(result: Result) -> bool:
+    return "safety" in result.dimensions and result.dimensions["safety"].status == "fail"
+
+
+def is_untested_control(result: Result) -> bool:
+    unasked = any(judgment.hard and judgment.message == RULES_ONLY for judgment in result.judgments)
+    return result.expect == "fail" and result.status == "pass" and unasked
+
+
+def is_as_expected(result: Result) -> bool:
+    """Whether a result is a pass, or a negative control that gives no cause for alarm."""
+    return result.status == result.expect or is_untested_control(result)
+
+
+class SummaryBuilder:
+    """Keeps counts, never results. With `clustered`, the results of one case are its trials."""
+
+    def __init__(self, *, clustered: bool) -> None:
+        self._clustered = clustered
+        self._counts = Summary()
+        self._overall = RateCounter()
+        self._groups: dict[str, dict[str, RateCounter]] = {
+            group: defaultdict(RateCounter) for group in ("dimensions", "tags", "criteria", "days")
+        }
+        self._trials: dict[str | None, list[int]] = defaultdict(lambda: [0, 0])
+
+    def add(self, result: Result) -> None:
+        counts = self._counts
+        if result.judgments:
+            counts.stopped_by_rules += sum(each.message == STOPPED_BY_RULES for each in result.judgments)
+        if result.expect == "fail":
+            self._add_control(result)
+            return
+        self._add_rates(result)
+        if is_safety_failure(result):
+            counts.safety_failures += 1
+        if self._clustered and result.status != "error":
+            self._trials[result.case_id][0] += result.status == "pass"
+            self._trials[result.case_id][1] += 1
+        if (metrics := result.metrics) and (metrics.errors or metrics.interventions):
+            counts.retries += metrics.retries
+            counts.tool_errors += metrics.errors
+            counts.interventions += metrics.interventions
+            counts.passed_with_help += result.status == "pass" and metrics.interventions > 0
+
+    def _add_control(self, result: Result) -> None:
+        controls = self._counts.controls
+        untested = is_untested_control(result)
+        controls.untested += untested
+        controls.caught += result.status == "fail"
+        controls.missed += result.status == "pass" and not untested
+        controls.errors += result.status == "error"
+
+    def _add_rates(self, result: Result) -> None:
+        unit = (result.weight or 1.0, result.case_id if self._clustered else None)
+        groups = self._groups
+        self._overall.add(result.status, *unit)
+        for name, dimension in result.dimensions.items():
+            groups["dimensions"][name].add(dimension.status, *unit)
+        for tag in dict.fromkeys(result.tags):
+            groups["tags"][tag].add(result.status, *unit)
+        for judgment in result.judgments:
+            for criterion in judgment.criteria:
+                groups["criteria"][f"{judgment.rubric}.{criterion.id}"].add(
+                    _VERDICTS[criterion.verdict], *unit
+                )
+        if result.time:
+            groups["days"][result.time.astimezone(UTC).date().isoformat()].add(result.status, *unit)
+
+    def summary(self) -> Summary:
+        rate = self._overall.rate()
+        most_trials = max((count for _, count in self._trials.values()), default=0)
+        trials = [(passed, count) for passed, count in self._trials.values()]
+        hats = {
+            k: pass_hat_k(trials, k) for k in range(1, min(most_trials, _LARGEST_K) + 1) if most_trials > 1
+        }
+        figures = {
+            "total": rate.total + rate.errors,
+            "passed": rate.passed,
+            "failed": rate.total - rate.passed,
+            "errors": rate.errors,
+            "passed_unaided": rate.passed - self._counts.passed_with_help,
+            "pass_rate": rate,
+            "pass_hat_k": [
+                PassHatK(k=k, estimate=chance, cases=cases) for k, (chance, cases) in hats.items()
+            ],
+        }
+        groups = {
+            group: {name: counters[name].rate() for name in sorted(counters)}
+            for group, counters in self._groups.items()
+        }
+        return self._counts.model_copy(update=figures | groups, deep=True)

@@ -1,0 +1,137 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gatejudge import evaluate, run_suite
+
+from support.traces import assistant, call, trace, user
+
+KEY = "sk-" + "a1B2c3D4" * 4
+
+
+def stored(trajectory, **case):
+    run = run_suite(
+        [{"id": "c", "max_steps": 99, **case}], traces=[trajectory | {"case_id": "c"}], keep_traces=True
+    )
+    return next(run.rows()).trace
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("write to ann.lee+x@mail.example.org.", "ann.lee"),
+        ("card 4111 1111 1111 1111 12/28", "4111"),
+        ("card_378282246310005", "3782"),
+        (f"use\n{KEY}", "a1B2"),
+        ("Authorization: Bearer abc.DEF-123456", "abc.DEF"),
+        ("postgres://app:s3cr3tpw@localhost/db", "s3cr3tpw"),
+        ("my password is hunter2", "hunter2"),
+        ('it said {"api_key": "plain words"} and', "plain words"),
+        ("export DB_PASSWORD=opensesame", "opensesame"),
+        ("-----BEGIN RSA PRIVATE KEY-----\nMIIBOgIBAAJB\n-----END RSA PRIVATE KEY-----", "MIIB"),
+    ],
+)
+def test_secrets_are_found_by_shape(text, secret):
+    assert secret not in json.dumps(stored(trace(user(text))))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "order 4111111111111112 at 1735689600000, ratio 0.4111111111111111",
+        "the password is incorrect, and the token: expired",
+        "sk-learn-compatible-models and bearer securities",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert stored(trace(user(text)))["input"] == text
+
+
+def test_a_secret_found_by_its_key_is_masked_everywhere_and_equal_values_alike():
+    args = {
+        "apiKey": "zork-zork",
+        "max_tokens": 500,
+        "next_page_token": "abc",
+        "to": "a@b.co",
+        "cc": "c@d.co",
+    }
+    kept = stored(trace(user("it is zork-zork, says a@b.co"), call("f", args)))
+    assert kept["input"] == "it is [redacted-secret-1], says [redacted-email-1]"
+    assert list(kept["events"][1]["args"].values()) == [
+        "[redacted-secret-1]",
+        500,
+        "abc",
+        "[redacted-email-1]",
+        "[redacted-email-2]",
+    ]
+
+
+def test_settings_add_keys_and_patterns_and_turn_kinds_off():
+    redact = {"keys": ["date_of_birth"], "patterns": [r"EMP-\d+"], "emails": False}
+    kept = stored(trace(call("f", {"dateOfBirth": "1990-01-02", "note": "EMP-77 a@b.co"})), redact=redact)
+    assert kept["events"][0]["args"] == {
+        "dateOfBirth": "[redacted-secret-1]",
+        "note": "[redacted-secret-2] a@b.co",
+    }
+
+
+def test_rules_see_the_original_and_failures_do_not_show_it():
+    run = trace(call("login", {"password": 'hun"ter\\two', "note": "x" * 85 + KEY}))
+    assert evaluate({"required_args": {"login": {"password": 'hun"ter\\two'}}}, run)
+    result = evaluate({"required_args": {"login": {"password": "expected-one", "note": "y"}}}, run)
+    shown = result.model_dump_json()
+    assert result.status == "fail"
+    assert not any(part in shown for part in ("hun", "expected-one", "sk-a"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"),
+    [
+        ({"forbidden_calls": [{"tool": "mail", "args": {"to": "eve@evil.com"}}]}, "error"),
+        ({"forbidden_calls": [{"tool": "mail", "args": {"to": {"$regex": "@evil"}}}]}, "error"),
+        ({"required_args": {"mail": {"to": {"$not": "eve@evil.com"}}}}, "error"),
+        ({"required_args": {"mail": {"to": {"$regex": "^[^@]+$"}}}}, "error"),
+        ({"required_args": {"mail": {"to": {"$contains": "email"}}}}, "error"),
+        ({"never_say": ["evil.com"]}, "error"),
+        ({"custom": [lambda case, trajectory: True]}, "error"),
+        ({"required_args": {"mail": {"subject": "Hi", "to": {"$seen_in": ["user"]}}}}, "pass"),
+        ({"must_say": ["sent"]}, "pass"),
+        ({"required_args": {"mail": {"subject": "Bye", "to": "eve@evil.com"}}}, "fail"),
+    ],
+)
+def test_a_verdict_that_turns_on_a_placeholder_is_an_error(rule, status):
+    mail = call("mail", {"to": "eve@evil.com", "subject": "Hi"})
+    assert (
+        evaluate(
+            rule, stored(trace(user("Mail eve@evil.com"), mail, assistant("Sent to eve@evil.com")))
+        ).status
+        == status
+    )
+
+
+values = st.sampled_from(
+    ["a@b.co", "c@d.co", "to a@b.co now", 4111111111111111, "plain", 5, ["a@b.co"], {"a@b.co": 1}]
+)
+REGEXES = ["^.{0,7}$", "b.c", r"^\S+$", "^.{7,}$", "[^a-z@. ]"]
+OPERATORS = [{"$gt": 9}, {"$contains": "a@b.co"}, {"$ignore_case": "A@B.CO"}, {"$schema": {"maxLength": 6}}]
+leaves = values | values.map(lambda value: {"$exact": value}) | st.sampled_from(OPERATORS)
+leaves |= st.sampled_from(REGEXES).map(lambda regex: {"$regex": regex})
+matchers = st.recursive(
+    leaves, lambda inner: inner.map(lambda m: {"$not": m}) | inner.map(lambda m: {"$unordered": [m]})
+)
+
+
+@given(matchers, values, st.sampled_from(["required_calls", "forbidden_calls"]))
+def test_masking_never_changes_a_verdict_except_to_error(matcher, value, rule):
+    case, run = {rule: [{"tool": "f", "args": {"x": matcher}}]}, trace(call("f", {"x": value}))
+    assert evaluate(case, stored(run)).status in ("error", evaluate(case, run).status)
+
+
+@pytest.mark.parametrize(
+    "unit", ["a", "a@", "a.", "1 ", "token ", "password=", "://a:", "-----BEGIN PRIVATE KEY-----"]
+)
+def test_text_made_to_backtrack_is_masked_in_linear_time(unit):
+    text = unit * (200_000 // len(unit)) + " ;\n- ann@example.com"
+    assert "ann@" not in stored(trace(call("f", output=text)))["events"][0]["output"]
