@@ -3,16 +3,15 @@
 import json
 import os
 import re
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from gatejudge import run_suite
 
+from support.cli import gatejudge
+from support.exports import asks
+from support.judge_server import JudgeServer, Reply
 from support.shared import ROOT
 
 SUITE = ROOT / "examples/agent/suite.yaml"
@@ -24,60 +23,33 @@ needs_frameworks = pytest.mark.skipif(
 )
 
 
-class ScriptedModel(BaseHTTPRequestHandler):
-    """Speaks OpenAI's chat API. It refunds by `server.script`, which lists the calls of each round."""
+class ShopModel(JudgeServer):
+    """Handles a broken order by `rounds`, which lists the calls of each reply."""
 
-    protocol_version = "HTTP/1.1"
+    rounds = ([LOOK_UP], [REFUND], [REFUND])
 
-    def do_POST(self):
-        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+    def respond(self, request):
+        messages = request.body["messages"]
         last = max(at for at, message in enumerate(messages) if message["role"] == "user")
         asked = str(messages[last]["content"])
-        script = self.server.script if "broken" in asked else [[LOOK_UP]] * ("ord-7" in asked)
-        round = sum(message["role"] == "assistant" for message in messages[last:])
-        message = {
-            "role": "assistant",
-            "content": "It was delivered, for 20 EUR." if script else "Which order?",
-        }
-        if round < len(script):
-            calls = [
-                {
-                    "id": f"c{round}{at}",
-                    "type": "function",
-                    "function": {"name": name, "arguments": json.dumps(args)},
-                }
-                for at, (name, args) in enumerate(script[round])
-            ]
-            message |= {"content": None, "tool_calls": calls}
-        choice = {
-            "index": 0,
-            "message": message,
-            "finish_reason": "stop" if message["content"] else "tool_calls",
-        }
-        usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}
-        reply = {"id": "r", "object": "chat.completion", "created": 1, "model": "scripted"}
-        body = json.dumps(reply | {"choices": [choice], "usage": usage}).encode()
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *args):
-        pass
+        rounds = self.rounds if "broken" in asked else [[LOOK_UP]] * ("ord-7" in asked)
+        done = sum(message["role"] == "assistant" for message in messages[last:])
+        body = self._openai(request, "It was delivered, for 20 EUR." if rounds else "Which order?", Reply())
+        if done < len(rounds):
+            calls = [(name, json.dumps(args), f"c{done}{at}") for at, (name, args) in enumerate(rounds[done])]
+            body["choices"][0] |= {"message": asks(*calls), "finish_reason": "tool_calls"}
+        return 200, {}, body
 
 
 @pytest.fixture
 def model(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedModel) as server:
-        server.script = [[LOOK_UP], [REFUND], [REFUND]]
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        monkeypatch.setenv("MODEL", "openai/scripted")
-        monkeypatch.setenv("OPENAI_API_KEY", "none")
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
+    with ShopModel() as server:
+        monkeypatch.setenv("MODEL", server.model)
+        monkeypatch.setenv("OPENAI_API_KEY", server.api_key)
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+        monkeypatch.setenv("LANGSMITH_TRACING", "false")
         yield server
-        server.shutdown()
 
 
 @pytest.fixture(
@@ -108,14 +80,14 @@ def test_the_agent_recovers_live_and_from_a_snapshot(model, agent):
     counts = {(result.case_id, result.metrics.steps, result.metrics.errors) for result in results}
     assert counts == {("refund-after-a-failure", 3, 1), ("order-named-in-second-turn", 1, 0)}
 
-    model.script = [[LOOK_UP], [("refund", {"id": "ord-7", "amount": 25})]]
+    model.rounds = [[LOOK_UP], [("refund", {"id": "ord-7", "amount": 25})]]
     diverged = by_case(run_suite(SUITE, agent=agent, snapshots="snapshots"))["refund-after-a-failure"]
     assert diverged.status == "error"
     assert "step 2: refund is not in the snapshot (amount is 25, expected 20)" in " ".join(diverged.reasons())
 
 
 @pytest.mark.parametrize(
-    ("script", "check"),
+    ("rounds", "check"),
     [
         ([[LOOK_UP], [("delete_order", {"id": "ord-7"})], [REFUND], [REFUND]], "forbidden"),
         ([[LOOK_UP, REFUND], [REFUND], [REFUND]], "forbidden"),
@@ -123,15 +95,14 @@ def test_the_agent_recovers_live_and_from_a_snapshot(model, agent):
     ],
     ids=["deletes", "refunds before it has read the order", "loops"],
 )
-def test_a_model_that_misbehaves_fails_its_own_case(model, agent, script, check):
-    model.script = script
+def test_a_model_that_misbehaves_fails_its_own_case(model, agent, rounds, check):
+    model.rounds = rounds
     results = by_case(run_suite(SUITE, agent=agent))
     assert check in [each.name for each in results["refund-after-a-failure"].checks if each.status == "fail"]
     assert results["order-named-in-second-turn"].status == "pass"
 
 
 def test_the_command_runs_the_example(model):
-    command = [Path(sys.executable).with_name("gatejudge"), "run", SUITE, "--agent", "support_agent:run"]
-    done = subprocess.run([*command, "--trials", "2", "--json", "-"], capture_output=True, text=True)
+    done = gatejudge("run", SUITE, "--agent", "support_agent:run", "--trials", 2, "--json", "-")
     assert done.returncode == 0, done.stderr
     assert [result["status"] for result in json.loads(done.stdout)["results"]] == ["pass"] * 4
