@@ -4,27 +4,19 @@ import pytest
 
 from gatejudge import Recorder
 
+from support.exports import asks, says, user
 from support.live import attempt, steps, tried
 
 TOOLS = {"tools": {name: {"replies": [{"output": "fine"}]} for name in ("get", "pay")}}
 
 
-def user(text):
-    return {"role": "user", "content": text}
-
-
-def assistant(text):
-    return {"role": "assistant", "content": text}
-
-
 def calling(*calls):
     """The messages of one model turn that makes these `(name, args)` calls."""
-    asked = [
-        {"id": f"c{at}", "type": "function", "function": {"name": name, "arguments": json.dumps(args)}}
-        for at, (name, args) in enumerate(calls)
+    asked = asks(*((name, json.dumps(args), f"c{at}") for at, (name, args) in enumerate(calls)))
+    return [
+        asked,
+        *({"role": "tool", "tool_call_id": f"c{at}", "content": "told"} for at in range(len(calls))),
     ]
-    results = [{"role": "tool", "tool_call_id": call["id"], "content": "told"} for call in asked]
-    return [{"role": "assistant", "content": None, "tool_calls": asked}, *results]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +58,7 @@ def test_each_call_is_kept_once_whoever_saw_it():
         env.tools["get"](id=1)
         env.tools["get"](id="unlisted")
         asked = calling(("get", {"id": 1}), ("pay", {"amount": "20"}))
-        return [user(f"Customer: {input}"), *asked, *calling(("drop", {})), assistant("Done.")]
+        return [user(f"Customer: {input}"), *asked, *calling(("drop", {})), says("Done.")]
 
     run = attempt(agent, TOOLS).trajectory
     assert [(call.name, call.output, call.turn) for call in run.calls] == [
@@ -118,7 +110,7 @@ def test_a_trace_may_hold_one_turn_or_all(memory):
 
     def agent(input, env):
         env.tools["get"]()
-        turn = [user(input), *calling(("get", {}), ("search", {})), assistant("ok")]
+        turn = [user(input), *calling(("get", {}), ("search", {})), says("ok")]
         history.extend(turn)
         if memory == "its own":
             return {"messages": history, "usage": {"input_tokens": 10 * len(history) // len(turn)}}
