@@ -34,7 +34,8 @@ def junit_report(run: Run) -> Iterator[str]:
     totals = " ".join(f'{name}="{count}"' for name, count in counts.items())
     started = f"{run.manifest.time.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="gatejudge" {totals}>\n'
-    yield f'<testsuite name={quoteattr(suite)} {totals} skipped="{controls.untested}" timestamp="{started}">\n'
+    yield f'<testsuite name={quoteattr(suite)} {totals} skipped="{controls.untested}" '
+    yield f'timestamp="{started}">\n'
     if gate is not None:
         yield _spelt(gate)
     yield from (_spelt(_testcase(name, suite, result)) for name, result in _named(run))
@@ -88,7 +89,8 @@ def _testcase(name: str, suite: str, result: Result) -> Element:
 def _details(result: Result) -> Iterator[str]:
     for check in result.checks:
         if check.status == "fail" and check.expected is not None:
-            yield " ".join(filter(None, (check.name, check.step and f"at step {check.step}", check.path)))
+            step = f"at step {check.step}" if check.step else None
+            yield " ".join(filter(None, (check.name, step, check.path)))
             yield f"  expected: {brief(check.expected, _LONGEST_LINE)}"
             yield f"  actual:   {brief(check.actual, _LONGEST_LINE)}"
     for judgment in result.judgments:

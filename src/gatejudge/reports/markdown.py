@@ -4,16 +4,17 @@ Text from a trace stands only in code spans: a host makes mentions and links eve
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable
+from itertools import groupby, islice
 
 from gatejudge.model.result import Result
 from gatejudge.model.values import counted, shorten
 from gatejudge.reports import wording
+from gatejudge.reports.gravity import gravest_first
 from gatejudge.reports.terminal import verdict_line
 from gatejudge.runs.comparison import Comparison
 from gatejudge.runs.store import Run
-from gatejudge.runs.summary import Summary, is_as_expected, is_safety_failure
+from gatejudge.runs.summary import Summary
 
 # GitHub takes 65,536 characters. Bytes are safe however a host counts; the rest is for a job's own words.
 _MOST_BYTES = 64_000
@@ -65,25 +66,8 @@ def _failures(run: Run, summary: Summary, room: int) -> str:
     count = summary.failed + summary.errors + summary.controls.missed + summary.controls.errors
     if not count:
         return ""
-    entries = map(_entry, _gravest_first(run))
+    entries = (_entry(row.result) for row in gravest_first(run, summary))
     return f"### Failures and errors\n\n{_fitted(entries, count, 'more result', room)}\n"
-
-
-def _gravest_first(run: Run) -> Iterator[Result]:
-    """Read the run once for each kind, so that memory stays flat and a full comment ends the reading."""
-
-    def kind(result: Result) -> int:
-        return (
-            2
-            if result.status == "error"
-            else 0
-            if result.expect == "fail" or is_safety_failure(result)
-            else 1
-        )
-
-    for wanted in range(3):
-        results = (row.result for row in run.rows() if not is_as_expected(row.result))
-        yield from (result for result in results if kind(result) == wanted)
 
 
 def _entry(result: Result) -> str:
@@ -105,13 +89,13 @@ def _footer(run: Run, summary: Summary) -> str:
 def _fitted(entries: Iterable[str], count: int, noun: str, room: int) -> str:
     """Join as many entries as fit in `room` bytes, and say how many did not."""
     kept: list[str] = []
-    for entry in entries:
+    for entry in islice(entries, count):
         room -= len(entry.encode())
         if room < 0:
-            return f"{''.join(kept)}\n*{counted(count - len(kept), noun)} left out, to fit a comment: see `--html`.*\n\n"
-        kept.append(entry)
-        if len(kept) == count:
+            left_out = counted(count - len(kept), noun)
+            kept.append(f"\n*{left_out} left out, to fit a comment: see `--html` or `--json`.*\n\n")
             break
+        kept.append(entry)
     return "".join(kept)
 
 
@@ -119,7 +103,11 @@ def _prose(text: str) -> str:
     """Leave plain words and numbers as they are, and put all else in code spans."""
     words = shorten(text, _LONGEST_TEXT).split(" ")
     runs = groupby(filter(None, words), key=lambda word: bool(_INERT_WORD.fullmatch(word)))
-    return " ".join(" ".join(run) if inert else _code(" ".join(run)) for inert, run in runs)
+    return " ".join(" ".join(run) if inert else _code_in_prose(" ".join(run)) for inert, run in runs)
+
+
+def _code_in_prose(words: str) -> str:
+    return _code(words[:-1]) + words[-1] if words[-1] in ",;:" else _code(words)
 
 
 def _code(text: str, width: int = _LONGEST_TEXT) -> str:

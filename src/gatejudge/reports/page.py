@@ -21,9 +21,9 @@ _PAGE = """\
 <style>{style}</style>
 </head>
 <body>
-{body}
 <noscript><p>{title}. The rest of this page needs JavaScript, which is off or blocked here.
 If a CI server shows the page, download it and open the file.</p></noscript>
+{body}
 <script type="application/json" id="data">{data}</script>
 <script type="module">{script}</script>
 </body>

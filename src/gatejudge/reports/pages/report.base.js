@@ -1,0 +1,83 @@
+// The data, and the small pieces that the rest is built from. Text only ever becomes a text node.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+
+const TONES = {
+  good: ["pass", "yes", "ok", "caught", "better"],
+  bad: ["fail", "no", "missed", "worse", "unsafe", "new"],
+  warn: ["error", "unknown", "untested"],
+};
+const LONGEST_ONE_LINE_JSON = 70;
+
+const byId = (id) => document.getElementById(id);
+const thousands = (count) => count.toLocaleString("en-US");
+const toneOf = (word) =>
+  Object.keys(TONES).find((tone) => TONES[tone].includes(word.toLowerCase())) ?? "plain";
+
+/** A long text is held once, and results give its place. */
+const textOf = (text) => (typeof text === "number" ? data.texts[text] : text);
+
+/** Replace an element's children. Empty ones are left out, so that `condition && child` works. */
+function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+/** `el("p.muted", "text")` */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  return fill(element, children);
+}
+
+function set(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
+function button(selector, label, action) {
+  const element = el(`button${selector}`, label);
+  element.addEventListener("click", action);
+  return element;
+}
+
+function fold(selector, isOpen, label, ...children) {
+  return Object.assign(el(`details${selector}`, el("summary", label), children), { open: isOpen });
+}
+
+const badge = (word, tone = toneOf(word)) => el(`span.badge.${tone}`, word);
+const notice = (text) => el("p.notice.warn", text);
+
+function factList(facts) {
+  return el(
+    "dl.facts",
+    Object.entries(facts).map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
+}
+
+/** Indent JSON token by token: parsing and spelling it again would round its large numbers. */
+function indented(text) {
+  if (text.length <= LONGEST_ONE_LINE_JSON || !/^[[{]/.test(text)) return text;
+  try {
+    JSON.parse(text);
+  } catch {
+    return text;
+  }
+  let depth = 0;
+  const newLine = () => `\n${"  ".repeat(Math.min(depth, 12))}`;
+  return text.replace(/"(?:[^"\\]|\\.)*"|\[\]|\{\}|[[\]{}]|, ?/g, (token) => {
+    if (token === "[" || token === "{") depth += 1;
+    else if (token === "]" || token === "}") depth -= 1;
+    else if (token[0] !== ",") return token;
+    return token === "]" || token === "}" ? newLine() + token : token[0] + newLine();
+  });
+}
+
+/** Scroll to an element and give it the focus, opening any fold that hides it. */
+function reveal(element) {
+  const folded = element.closest("details");
+  if (folded) folded.open = true;
+  set(element, { tabindex: -1 }).focus({ preventScroll: true });
+  element.scrollIntoView({ block: "nearest" });
+}

@@ -1,0 +1,203 @@
+// One result: what went wrong, what the judge said, and the timeline.
+
+const FOLDED_ROLES = ["system", "instructions", "initial state", "final state"];
+const SOURCES = { live: "asked live", cache: "from the cache", cassette: "replayed from the cassette" };
+
+const isFault = (part) => part.status === "fail" || part.status === "error";
+
+function detailView(result) {
+  const heading = el(
+    "div.heading",
+    badge(result.word),
+    el("h2", result.title),
+    result.tags.map((tag) => el("span.chip", tag)),
+    set(el("a", "Link"), { href: linkTo(result), "aria-label": "Link to this result" }),
+  );
+  if (!result.detail)
+    return [heading, el("p", result.reason), notice("The page had no room for this result's details.")];
+  const { facts, message, checks, judgments, timeline } = result.detail;
+  const faults = checks.filter(isFault);
+  const findings = el(
+    "section.findings",
+    result.word === "CAUGHT" && el("p.muted", "A negative control: it is meant to fail, and it did."),
+    result.word === "UNTESTED" && notice("A negative control that is left to a judge that was not asked."),
+    message && el(`p.notice.${toneOf(result.word)}`, message),
+    checks.length && [
+      el("h3", "Rules"),
+      faults.map(faultView),
+      otherChecks(checks.filter((check) => !isFault(check))),
+    ],
+    judgments.length && [el("h3", "Judge"), judgments.map(judgmentView)],
+  );
+  const steps = timeline?.length
+    ? timelineView(timeline, faults)
+    : el("p.muted", timeline ? "No events." : "No trace was kept.");
+  return [heading, factList(facts), el("div.columns", findings, el("section", el("h3", "Timeline"), steps))];
+}
+
+function faultView(check) {
+  const side = (name) =>
+    el(
+      `div.${name}`,
+      el("h4", name),
+      el("pre", check[name] === null ? el("i.muted", "none") : indented(textOf(check[name]))),
+    );
+  const jump = () => {
+    const step = byId(`step-${check.step}`);
+    if (step) reveal(step);
+  };
+  return el(
+    `div.finding.${check.hard ? toneOf(check.status) : "warn"}`,
+    el(
+      "div.heading",
+      badge(check.status),
+      el("b", check.name),
+      !check.hard && el("span.chip", "soft"),
+      check.path && el("code.muted", check.path),
+      check.step && button(".link", `Go to step ${check.step}`, jump),
+    ),
+    el("p", check.message),
+    "expected" in check && el("div.sides", side("expected"), side("actual")),
+  );
+}
+
+function otherChecks(checks) {
+  const chip = ({ name, status, message }) =>
+    el(
+      `li.chip.${toneOf(status)}`,
+      status === "pass" ? `✓ ${name}` : `${name} skipped${message && `: ${message}`}`,
+    );
+  return checks.length && el("ul.chips", checks.map(chip));
+}
+
+function judgmentView(judgment) {
+  const marks = new Map();
+  const evidence = evidenceViews(judgment, marks);
+  const about = [
+    `version ${judgment.version}`,
+    `hash ${judgment.hash}`,
+    judgment.model,
+    SOURCES[judgment.source],
+  ];
+  // A failure's message only repeats its criteria.
+  const repeats = judgment.status === "fail" && judgment.criteria.length;
+  return el(
+    `div.finding.judgment.${toneOf(judgment.status)}`,
+    el(
+      "div.heading",
+      badge(judgment.status),
+      el("b", judgment.rubric),
+      !judgment.hard && el("span.chip", "soft"),
+      judgment.score !== null && el("span.muted", `score ${judgment.score.toFixed(2)}`),
+    ),
+    el("p.muted.small", about.filter(Boolean).join(" · ")),
+    judgment.message && !repeats && el("p", judgment.message),
+    judgment.criteria.map((criterion) => criterionView(criterion, marks.get(criterion))),
+    evidence.length && el("div.evidence", el("h4", "Evidence sent to the judge"), evidence),
+  );
+}
+
+function evidenceViews({ evidence, criteria }, marks) {
+  const texts = evidence.map(({ text }) => textOf(text));
+  const spans = texts.map(() => []);
+  for (const criterion of criteria.filter((each) => each.quote.trim() && each.quote_found !== false)) {
+    locate(criterion.quote, texts).forEach((found, place) => {
+      spans[place].push(...found.map(([start, end]) => ({ start, end, criterion })));
+    });
+  }
+  return evidence.map(({ name, trimmed }, place) => {
+    const label = [
+      el("code", name),
+      trimmed && [" ", badge("trimmed", "warn")],
+      el("span.preview", texts[place].slice(0, 200)),
+    ];
+    return fold(
+      ".value",
+      spans[place].length > 0,
+      label,
+      el("pre", marked(texts[place], spans[place], marks)),
+    );
+  });
+}
+
+function criterionView(criterion, mark) {
+  const about = [
+    criterion.decided_by && `decided by ${criterion.decided_by}`,
+    criterion.confidence && `confidence ${criterion.confidence.toFixed(2)}`,
+    criterion.disagreement && `${Math.round(100 * criterion.disagreement)}% of the samples disagreed`,
+  ];
+  const place = mark
+    ? button(".link", "Show in the evidence", () => reveal(mark))
+    : criterion.quote_found === false
+      ? badge("not in the evidence", "warn")
+      : el("span.muted.small", "can't be marked in the evidence as shown");
+  return el(
+    "div.criterion",
+    el(
+      "div.heading",
+      badge(criterion.verdict),
+      el("b", criterion.id),
+      el("span.muted.small", about.filter(Boolean).join(" · ")),
+    ),
+    el("p", criterion.reason),
+    criterion.quote.trim() && el("blockquote", el("q", criterion.quote), " ", place),
+  );
+}
+
+function timelineView(events, faults) {
+  const groups = [];
+  for (const event of events) {
+    if ("turn" in event && groups.at(-1)?.[0].turn === event.turn) groups.at(-1).push(event);
+    else groups.push([event]);
+  }
+  const item = (event) =>
+    event.kind === "tool_call"
+      ? callView(
+          event,
+          faults.filter(({ step }) => step === event.step),
+        )
+      : speechView(event);
+  const parallel = (calls) =>
+    el("li.parallel", el("p.muted.small", `In parallel, turn ${calls[0].turn}`), el("ol", calls.map(item)));
+  return el(
+    "ol.timeline",
+    groups.map((group) => ("turn" in group[0] ? parallel(group) : item(group[0]))),
+  );
+}
+
+function speechView({ kind, role, text, note }) {
+  if (kind === "gap") return el("li", notice(text));
+  const body = FOLDED_ROLES.includes(role)
+    ? valueView(role, text, false)
+    : [el("p.who", role, note && ` ${note}`), el("p.said", textOf(text))];
+  return set(el("li.event", el("span.node"), el("div", body)), { "data-role": role });
+}
+
+function callView(call, faults) {
+  const tone = faults.some(({ hard, status }) => hard && status === "fail") ? "bad" : "warn";
+  const view = el(
+    faults.length ? `li.event.call.fault.${tone}` : "li.event.call",
+    el("span.node", String(call.step)),
+    el(
+      "div",
+      el(
+        "div.heading",
+        el("code", el("b", call.name)),
+        call.status !== "ok" && (call.status === "error" ? badge("tool error", "warn") : badge("no result")),
+        call.note && el("span.muted.small", call.note),
+      ),
+      faults.map(({ name, message }) => el("p.why", el("b", `✗ ${name}: `), message)),
+      valueView("args", call.args, faults.length > 0),
+      valueView("output", call.output, false),
+    ),
+  );
+  return set(view, { id: `step-${call.step}` });
+}
+
+function valueView(name, value, isOpen) {
+  const text = textOf(value);
+  const label = el("span.muted", name);
+  if (text === null) return el("p.short", label, el("i.muted", "not recorded"));
+  if (text.length <= LONGEST_ONE_LINE_JSON) return el("p.short", label, el("code", text));
+  return fold(".value", isOpen, [label, el("span.preview", text.slice(0, 200))], el("pre", indented(text)));
+}

@@ -1,0 +1,142 @@
+// The top of the page: verdict, rates, trends, and the comparison with the baseline.
+
+const PLOT = { height: 74, top: 14, bottom: 4 };
+
+function drawOverview() {
+  const tone = { 0: "good", 1: "bad" }[data.exitCode] ?? "warn";
+  byId("verdict").classList.add(tone);
+  fill(
+    byId("verdict"),
+    el("div", el("h1", el("span.word", data.verdict), " ", data.headline), el("p", data.reasons.join("; "))),
+    factList({ ...data.facts, "exit code": String(data.exitCode) }),
+  );
+  fill(byId("notes"), [...data.notes, data.cut].filter(Boolean).map(notice));
+  fill(byId("tiles"), data.tiles.map(tile));
+  fill(byId("trend"), data.runs.length > 1 && runLegend(), data.days.length > 1 && dayPanel());
+  fill(byId("panels"), data.comparison && comparisonPanel(data.comparison), figurePanel(data.figures));
+}
+
+function tile({ name, rate }, place) {
+  const [, figure, rest] = rate.text.match(/^(no verdict|\S+)[, ]*(.*)$/);
+  const points = data.runs.map((run) => ({ ...run, rate: place ? run.dimensions[name] : run.rate }));
+  return el(
+    "div.card.tile",
+    el("h2", name),
+    el("p.figure", figure),
+    intervalBar(rate),
+    el("p.muted", rest.replace(/[()]/g, "")),
+    points.length > 1 && plot(`${name} by run`, points),
+  );
+}
+
+function intervalBar({ estimate, low, high }) {
+  if (estimate === null) return el("div.interval");
+  const [range, dot] = [el("span.range"), el("span.dot")];
+  Object.assign(range.style, { left: `${100 * low}%`, right: `${100 - 100 * high}%` });
+  dot.style.left = `${100 * estimate}%`;
+  return el("div.interval", range, dot);
+}
+
+function svg(tag, attributes, ...children) {
+  return fill(set(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), children);
+}
+
+/** Rates from 0 to 100%, each with its interval. `at` places a point from 0 to 1; by default they are evenly spaced. */
+function plot(label, points, at = (place) => place / (points.length - 1)) {
+  const x = (place) => `${3 + 94 * at(place)}%`;
+  const y = (rate) => PLOT.top + (1 - rate) * (PLOT.height - PLOT.top - PLOT.bottom);
+  const stroke = (kind, x1, y1, x2, y2) => svg("line", { class: kind, x1, y1, x2, y2 });
+  const rateAt = (place) => points[place]?.rate?.estimate ?? null;
+  const grid = [0, 0.5, 1].map((rate) => stroke("grid", 0, y(rate), "100%", y(rate)));
+  const axis = [0, 1].map((rate) => svg("text", { class: "axis", x: -4, y: y(rate) + 3 }, `${100 * rate}%`));
+  const marks = changedRuns(points).map(({ place, number }) => [
+    stroke("change", x(place), PLOT.top - 3, x(place), y(0)),
+    svg("text", { class: "change", x: x(place), y: PLOT.top - 5 }, number),
+  ]);
+  const drawn = points.map(
+    ({ name, rate, changed }, place) =>
+      rateAt(place) !== null && [
+        rateAt(place - 1) !== null &&
+          stroke("path", x(place - 1), y(rateAt(place - 1)), x(place), y(rate.estimate)),
+        svg(
+          "g",
+          { class: "point" },
+          svg("title", {}, [name, rate.text, changed].filter(Boolean).join("\n")),
+          stroke("spread", x(place), y(rate.low), x(place), y(rate.high)),
+          svg("circle", { cx: x(place), cy: y(rate.estimate), r: 2.6 }),
+        ),
+      ],
+  );
+  const picture = svg(
+    "svg",
+    { height: PLOT.height, role: "img", "aria-label": label },
+    grid,
+    axis,
+    marks,
+    drawn,
+  );
+  return el(
+    "figure.plot",
+    picture,
+    el("figcaption.muted", el("span", points[0].day), el("span", points.at(-1).day)),
+  );
+}
+
+function changedRuns(points) {
+  const changed = points.map((point, place) => ({ ...point, place })).filter((point) => point.changed);
+  return changed.map((point, index) => ({ ...point, number: String(index + 1) }));
+}
+
+function runLegend() {
+  const marks = changedRuns(data.runs).map(({ number, changed }) =>
+    el("span.legend", el("b", number), changed),
+  );
+  const rows = data.runs.map((run) => [run.name, run.rate.text, run.changed]);
+  return fold(".runs", false, [`The last ${data.runs.length} runs`, marks], table(rows));
+}
+
+function dayPanel() {
+  const times = data.days.map(({ day }) => Date.parse(day));
+  const label = `${data.tiles[0].name} by day`;
+  return el(
+    "section.card.days",
+    el("h2", label),
+    plot(label, data.days, (place) => (times[place] - times[0]) / (times.at(-1) - times[0])),
+    fold("", false, "Each day", table(data.days.map(({ day, rate }) => [day, rate.text]))),
+  );
+}
+
+function table(rows) {
+  const body = rows.map(([name, ...cells]) =>
+    el(
+      "tr",
+      set(el("th", name), { scope: "row" }),
+      cells.map((cell) => el("td", cell)),
+    ),
+  );
+  return el("div.scrolls", el("table", el("tbody", body)));
+}
+
+function comparisonPanel({ text, notes, changes }) {
+  const rows = changes.rows.map((change) => {
+    const result = resultNamed(change.name);
+    const name = result ? set(el("a", change.name), { href: linkTo(result) }) : change.name;
+    return [badge(change.word), [name, " ", el("span.muted", change.text), el("p", change.reason)]];
+  });
+  const listed = [rows.length && table(rows), changes.cut && notice(changes.cut)];
+  return el(
+    "section.card.comparison",
+    el("h2", "Since the baseline"),
+    el("p", text),
+    notes.map(notice),
+    listed,
+  );
+}
+
+function figurePanel({ rows, cut }) {
+  const cells = rows.map(({ name, text, rate }) => [
+    name,
+    el("div.measure", rate && intervalBar(rate), el("span", text)),
+  ]);
+  return el("section.card", el("h2", "Figures"), table(cells), cut && notice(cut));
+}
