@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gatejudge.agents.env import Env
-    from gatejudge.agents.recorder import Recorder
+    from gatejudge.agents.recorder import Recorder, ToolError
     from gatejudge.files.cases import load_case
     from gatejudge.judging.cassette import Cassette
     from gatejudge.judging.judge import Judge, JudgeReply, JudgeRequest
@@ -30,6 +30,7 @@ __all__ = [
     "LLMJudge",
     "Recorder",
     "Result",
+    "ToolError",
     "Trajectory",
     "Usage",
     "Verdict",
@@ -45,7 +46,7 @@ __all__ = [
 # Names load on first use, so that `--help` and an unused pytest plugin cost nothing.
 _MODULES = {
     "agents.env": ("Env",),
-    "agents.recorder": ("Recorder",),
+    "agents.recorder": ("Recorder", "ToolError"),
     "files.cases": ("load_case",),
     "judging.cassette": ("Cassette",),
     "judging.judge": ("Judge", "JudgeReply", "JudgeRequest"),

@@ -188,14 +188,17 @@ def _gold_of(case: Case) -> Groups:
 def _with_ending(checks: list[Check], ended: Check) -> list[Check]:
     """A run that could not go on says nothing about the agent, except for a forbidden call already made."""
     if ended.status == "error":
-        cut_short = "the run was cut short"
         checks = [
-            check
-            if check.name == "forbidden"
-            else Check(name=check.name, status="skipped", message=cut_short)
-            for check in checks
+            each if (each.name, each.status) == ("forbidden", "fail") else _cut_short(each) for each in checks
         ]
     return [ended, *checks]
+
+
+def _cut_short(check: Check) -> Check:
+    message = "the run was cut short"
+    return Check(
+        name=check.name, status="skipped", hard=check.hard, dimension=check.dimension, message=message
+    )
 
 
 @cache

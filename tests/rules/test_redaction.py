@@ -78,7 +78,7 @@ def test_settings_add_keys_and_patterns_and_turn_kinds_off():
 
 
 def test_rules_see_the_original_and_failures_do_not_show_it():
-    run = trace(call("login", {"password": 'hun"ter\\two', "note": "x" * 85 + KEY}))
+    run = trace(call("login", {"password": 'hun"ter\\two', "note": "x " * 44 + KEY}))
     assert evaluate({"required_args": {"login": {"password": 'hun"ter\\two'}}}, run)
     result = evaluate({"required_args": {"login": {"password": "expected-one", "note": "y"}}}, run)
     shown = result.model_dump_json()

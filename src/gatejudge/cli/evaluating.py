@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from gatejudge.cli import options
-from gatejudge.cli.console import report, showing_progress
+from gatejudge.cli.console import report, say, showing_progress
 from gatejudge.cli.options import (
     DEFAULT_STORE,
     GateOptions,
@@ -54,9 +54,15 @@ def check(
     suite = contract_suite(case)
     if sample is None and (sampling.per_day or sampling.by):
         raise GatejudgeError("--per-day and --by need --sample N")
-    chosen = traces if sample is None else draw_sample(traces, sample, format=format, **vars(sampling))
+    drawn = None if sample is None else draw_sample(traces, sample, format=format, **vars(sampling))
+    say((f"note: {note}" for note in (drawn.notes if drawn else ())), err=True)
     keeps = save or any(each is not None for each in (label, resume, baseline))
-    given = {"traces": chosen, "format": format, "rules_only": rules_only, "dry_run": dry_run}
+    given = {
+        "traces": traces if drawn is None else drawn,
+        "format": format,
+        "rules_only": rules_only,
+        "dry_run": dry_run,
+    }
     stored = {"store": store if keeps else None, "label": label, "resume": resume, "baseline": baseline}
     _evaluate(suite, given | stored, judging, reports, gates, scale)
 

@@ -68,8 +68,10 @@ _EXPECTED = {
 }
 
 
-def first_problem(error: ValidationError, data: Any, known_keys: Iterable[str] = ()) -> Problem:
+def first_problem(error: ValidationError | InvalidAt, data: Any, known_keys: Iterable[str] = ()) -> Problem:
     """Put a validation error into words. An unknown key comes first: it often causes the rest."""
+    if isinstance(error, InvalidAt):
+        return Problem(error.location, _placed(error.location, str(error)))
     detail = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     cause = detail.get("ctx", {}).get("error")
     location = _present_part(data, (*detail["loc"], *getattr(cause, "location", ())))

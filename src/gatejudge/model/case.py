@@ -132,10 +132,8 @@ class Case(Contract):
         try:
             case = validate(data)
             case._refuse_contradictions()
-        except ValidationError as error:
+        except (ValidationError, InvalidAt) as error:
             location, message = first_problem(error, data, CASE_KEYS)
-        except InvalidAt as error:
-            location, message = error.location, str(error)
         else:
             return case
         invalid = InvalidCase(message)
@@ -146,9 +144,9 @@ class Case(Contract):
         if not (self.rubrics or self.criteria or self.has_rules()):
             raise InvalidAt("the case has nothing to check; add a rule such as required_tools, or a rubric")
         if self.min_score is not None and self.scoring == "dimensions":
-            raise InvalidAt('min_score needs a single score, which scoring "dimensions" lacks', "min_score")
-        if self.weights is not None and (self.scoring != "weighted" or not any(self.weights.values())):
-            raise InvalidAt('weights need scoring "weighted", and one weight above 0', "weights")
+            raise InvalidAt('needs a single score, which scoring "dimensions" lacks', "min_score")
+        if self.weights is not None and "scoring" not in self.model_fields_set:
+            raise InvalidAt("have no effect without `scoring: weighted`", "weights")
         if self.checks:
             custom = self.custom + (self.soft.custom if self.soft else ())
             known = [*CHECK_NAMES, *map(check_name, custom)]

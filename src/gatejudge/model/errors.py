@@ -46,5 +46,6 @@ class RunError(GatejudgeError):
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return `; did you mean "x"?` for the closest known word, or nothing if none is close."""
     by_lower = {each.lower(): each for each in known}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    swapped = [each for each in sorted(by_lower) if sorted(each) == sorted(word.lower())]
+    close = swapped or difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f'; did you mean "{by_lower[close[0]]}"?' if close else ""

@@ -148,24 +148,26 @@ def _is_near(number: float, operand: list[float]) -> bool:
     return value - slack <= number <= value + slack
 
 
-def _search(found_in: Callable[[str], bool], actual: Any, context: Context) -> Match:
+def _regex(operand: str, actual: Any, context: Context) -> Match:
     text = searchable_text(actual)
     if text is None:
         return False
+    pattern, data = compile_regex(operand), utf8(text)
     if not context.masks(text):
-        return found_in(text)
-    # It must be found whatever the placeholders hid: with them, and with something else in their place.
-    return (found_in(text) and found_in(PLACEHOLDER.sub("\0", text))) or MASKED
-
-
-def _regex(operand: str, actual: Any, context: Context) -> Match:
-    return _search(lambda text: compile_regex(operand).search(utf8(text)) is not None, actual, context)
+        return pattern.search(data) is not None
+    # Only a match that keeps clear of the placeholders holds whatever they hide.
+    hidden = compile_regex(PLACEHOLDER.pattern).sub(lambda found: b"\xff" * len(found.group()), data)
+    spans = (found.span() for found in pattern.finditer(data))
+    return any(b"\xff" not in hidden[max(start - 1, 0) : end + 1] for start, end in spans) or MASKED
 
 
 def _contains(operand: Any, actual: Any, context: Context) -> Match:
     if type(actual) is list:
         return some(match(operand, item, context) for item in actual)
-    return isinstance(operand, str) and _search(lambda text: operand in text, actual, context)
+    text = searchable_text(actual)
+    if text is None or not isinstance(operand, str):
+        return False
+    return (operand in PLACEHOLDER.sub("\0", text) or MASKED) if context.masks(text) else operand in text
 
 
 def _ignore_case(operand: str, actual: Any, context: Context) -> Match:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -22,6 +22,7 @@ AnyModel = TypeVar("AnyModel", bound=BaseModel)
 # Replacing a very short secret wherever it stands would wreck ordinary text.
 _SHORTEST_WORD = 3
 _SHORTEST_SUBSTRING = 8
+_LONGEST_FOR_RE2 = 2048
 
 # Our own vocabulary and counts, which a model needs unchanged to stay valid.
 _STRUCTURAL = frozenset(
@@ -53,7 +54,8 @@ class Redactor:
         self._placeholders: dict[bytes, str] = {}
         self._counts: Counter[Kind] = Counter()
         self._literals: dict[bytes, Kind] = {}
-        self._literals_regex: Any = None
+        self._finders: list[Any] | None = None
+        self._learnt: Trajectory | None = None
         self._found_any = False
 
     @classmethod
@@ -62,6 +64,7 @@ class Redactor:
         redactor = cls(case.redact)
         redactor.learn(trajectory)
         redactor.learn(case)
+        redactor._learnt = trajectory
         return redactor
 
     def renumbered(self) -> Self:
@@ -76,7 +79,7 @@ class Redactor:
         text = utf8(secret)
         if len(text) >= _SHORTEST_WORD and text not in self._literals and not PLACEHOLDER.fullmatch(secret):
             self._literals[text] = kind
-            self._literals_regex = None
+            self._finders = None
 
     def learn(self, value: Any) -> None:
         """Find the secrets in JSON or a model, so that they are masked in whatever comes later."""
@@ -93,7 +96,8 @@ class Redactor:
 
     def mask(self, value: Any) -> Any:
         """Return JSON with its secrets, and those learnt before, replaced. The value is not changed."""
-        self.learn(value)
+        if value is not self._learnt:
+            self.learn(value)
         return self._mask(value, None) if self._found_any else value
 
     def mask_model(self, model: AnyModel) -> AnyModel:
@@ -160,14 +164,11 @@ class Redactor:
         return b"".join([*pieces, text[done:]]).decode(errors="replace") if pieces else original
 
     def _known_spans(self, text: bytes) -> Iterator[Span]:
-        if not self._literals:
-            return
-        if self._literals_regex is None:
-            longest_first = sorted(self._literals, key=len, reverse=True)
-            # Not through the cache, which would keep the secrets for the life of the process.
-            self._literals_regex = compile_regex.__wrapped__("|".join(map(_literal_regex, longest_first)))
-        for found in self._literals_regex.finditer(text):
-            yield Span(found.start(), found.end(), self._literals[found.group()])
+        if self._finders is None:
+            self._finders = _finders_for(self._literals)
+        for finder in self._finders:
+            for found in finder.finditer(text):
+                yield Span(found.start(), found.end(), self._literals[found.group()])
 
     def _placeholder(self, secret: bytes, kind: Kind) -> str:
         identity = secret.translate(None, b" -") if kind == "card" else secret
@@ -179,6 +180,16 @@ class Redactor:
 
 def _content(model: BaseModel) -> Iterator[tuple[str, Any]]:
     return ((name, item) for name, item in vars(model).items() if item and name not in _STRUCTURAL)
+
+
+def _finders_for(secrets: Collection[bytes]) -> list[Any]:
+    """One pass finds all ordinary secrets. RE2 is slow on a very long one, which gets a pass of its own."""
+    finders: list[Any] = [re.compile(re.escape(each)) for each in secrets if len(each) > _LONGEST_FOR_RE2]
+    ordinary = sorted((each for each in secrets if len(each) <= _LONGEST_FOR_RE2), key=len, reverse=True)
+    # Not through the cache, which would keep the secrets for the life of the process.
+    return finders + (
+        [compile_regex.__wrapped__("|".join(map(_literal_regex, ordinary)))] if ordinary else []
+    )
 
 
 def _literal_regex(secret: bytes) -> str:

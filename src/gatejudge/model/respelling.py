@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from gatejudge.model.base import InvalidAt, Location
 
 _MAX_INTERVENTIONS = 100_000
+_PRIVATE = ("reasoning", "reasoning_content", "thinking", "thought")
 
 # Ignoring one of these would hide arguments or a failure from the rules.
 _MISTAKEN_FOR = {
@@ -100,7 +101,7 @@ def _our_key(key: str, model: type[BaseModel]) -> str:
 def _set_extras_aside(data: dict[str, Any], model: type[BaseModel], location: Location) -> dict[str, Any]:
     fields = model.model_fields
     known = {key: value for key, value in data.items() if key in fields}
-    extra = {key: value for key, value in data.items() if key not in fields}
+    extra = {key: value for key, value in data.items() if key not in fields and key not in _PRIVATE}
     for key in extra:
         meant = _meant(key, model)
         if meant in fields and meant not in known:

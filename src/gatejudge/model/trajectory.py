@@ -13,7 +13,8 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
-from gatejudge.model.base import Identifier, Model
+from gatejudge.model.base import Identifier, InvalidAt, Model, first_problem, keys_of
+from gatejudge.model.errors import TraceError
 from gatejudge.model.respelling import respell
 from gatejudge.model.values import parse_structure
 
@@ -147,9 +148,13 @@ class Trajectory(Model):
         try:
             trajectory = validate(data)
         except ValidationError:
-            if not isinstance(data, dict):
-                raise
-            trajectory = validate(respell(data, cls, _EVENTS, Usage))
+            try:
+                data = respell(data, cls, _EVENTS, Usage) if isinstance(data, dict) else data
+                trajectory = validate(data)
+            except (ValidationError, InvalidAt) as error:
+                raise TraceError(
+                    first_problem(error, data, keys_of(cls, *_EVENTS.values())).message
+                ) from None
         trajectory._derive()
         return trajectory
 

@@ -4,11 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
-from gatejudge.model.base import first_problem, keys_of
 from gatejudge.model.errors import TraceError, suggestion
-from gatejudge.model.trajectory import Intervention, Message, ToolCall, Trajectory
+from gatejudge.model.trajectory import Trajectory
 from gatejudge.readers.live import as_plain
 
 OWN = "gatejudge"
@@ -201,9 +198,8 @@ def _validated(data: Any) -> Trajectory | TraceError:
         return data
     try:
         return Trajectory.model_validate(data)
-    except ValidationError as error:
-        known = keys_of(Trajectory, Message, ToolCall, Intervention)
-        return TraceError(first_problem(error, data, known).message)
+    except TraceError as error:
+        return error
 
 
 def _unknown(value: Any, format: str | None) -> str:

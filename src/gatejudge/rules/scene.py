@@ -92,7 +92,8 @@ class Scene(Context):
         return Provenance(self.calls, self.turns, self.positions, self.said_by("user"), self.redacted)
 
     def has_seen(self, value: Any, sources: list[str]) -> Match:
-        return self._provenance.has_seen(value, sources, self.focus) or (self.masks(value) and MASKED)
+        seen = self._provenance.has_seen(value, sources, self.focus)
+        return MASKED if seen is False and self.masks(value) else seen
 
     def match(self, pattern: Pattern, index: int) -> Match:
         """Match a call, failed or not."""
@@ -119,7 +120,9 @@ class Scene(Context):
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor.for_run(self.case, self.trajectory)
+        redactor = Redactor.for_run(self.case, self.trajectory)
+        redactor.mask(self.trajectory)  # So that a message numbers its placeholders as the stored trace does.
+        return redactor
 
     def show(self, value: Any) -> str:
         """Spell a value for a message: redacted before it is escaped or cut."""

@@ -62,8 +62,9 @@ class Gatekeeper:
 
 
 def _redacted(case: Case, trajectory: Trajectory) -> bytes:
+    trajectory = as_case_reads(case, trajectory)
     redactor = Redactor.for_run(case, trajectory)
-    masked = redactor.mask_trajectory(as_case_reads(case, trajectory))
+    masked = redactor.mask_trajectory(trajectory)
     texts = {name: text for name in ("input", "reference", "instructions") if (text := getattr(case, name))}
     hidden = {name: safe for name, text in texts.items() if (safe := redactor.mask(text)) != text}
     return attachment(masked, hidden)

@@ -17,6 +17,7 @@ from gatejudge.model.redaction import Redactor
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.model.values import MISSING, as_text, at_path
 from gatejudge.readers.batches import Batch, Loaded, batches, read_batch, trace_files
+from gatejudge.readers.formats import check_format
 from gatejudge.readers.load import load_trajectories
 from gatejudge.runs.jobs import Gatekeeper, Job, Outcome, error_outcome
 from gatejudge.runs.suite import Suite, globs_from
@@ -86,6 +87,8 @@ class StoredTraces:
 
     def __init__(self, suite: Suite, traces: Any, case_field: str | None, format: str | None) -> None:
         self._suite, self._case_field, self._format = suite, case_field, format
+        if format is not None:
+            check_format(format)
         given = [traces] if isinstance(traces, str | os.PathLike | dict | Trajectory) else list(traces or ())
         paths = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
         self._in_memory = list(

@@ -1,0 +1,185 @@
+import gzip
+import json
+import time
+from collections import defaultdict
+from math import comb
+
+import pytest
+
+from gatejudge import GatejudgeError, run_suite
+
+from support.cli import write
+from support.judge_server import ScriptedJudge
+from support.shared import SHARED, needs_shared
+from support.traces import assistant, call, person, trace, user
+
+
+def suite(*ids, **rules):
+    return {"defaults": {"required_tools": ["a"], **rules}, "cases": [{"id": name} for name in ids]}
+
+
+def rows(run):
+    return [(result.case_id, result.trial, result.status) for result in run.results]
+
+
+def test_traces_pair_by_case_id_and_several_are_trials():
+    traces = [trace("a", case_id="x"), trace("a", case_id="nobody"), trace("b", case_id="x"), trace("a")]
+    run = run_suite(suite("x", "y"), traces=write("t.jsonl", traces))
+    assert rows(run) == [("x", 1, "pass"), ("x", 2, "fail"), ("y", 1, "error")]
+    assert [result.trace_id for result in run.results[:2]] == ["t.jsonl:1", "t.jsonl:3"]
+    assert run.summary.unmatched_examples == ["t.jsonl:2 (case_id nobody)", "t.jsonl:4 (case_id is missing)"]
+
+
+def test_traces_pair_by_a_metadata_field_or_a_cases_own_glob():
+    write("evals/own/1.json", trace("a", case_id="other"))
+    write(
+        "evals/suite.yaml",
+        {"cases": [{"id": 7, "max_steps": 1}, {"id": "g", "max_steps": 1, "traces": "own/*"}]},
+    )
+    record = {"task": {"id": 7}, "messages": [{"role": "user", "content": "hi"}]}
+    run = run_suite("evals", traces=[write("log.json", record), "evals/own"], case_field="task.id")
+    assert rows(run) == [("7", 1, "pass"), ("g", 1, "pass")]
+
+
+def test_an_unreadable_trace_is_one_error_row():
+    write("t.jsonl", json.dumps(trace("a", case_id="x")) + '\n{"events": [\n{"what": 1}\n')
+    run = run_suite(suite("x"), traces="t.jsonl")
+    assert [result.status for result in run.results] == ["pass", "error", "error"]
+    assert run.results[1].message.startswith("t.jsonl:2: ")
+    assert run.summary.exit_code == 3
+
+
+def test_selection_by_tag_and_keyword():
+    cases = [{"id": name, "max_steps": 1, "tags": [name[0]]} for name in ("ab", "ac", "bc")]
+    traces = [trace(case_id=case["id"]) for case in cases]
+    run = run_suite(cases, traces=traces, tags=["a"], keyword="C")
+    assert (rows(run), run.summary.unmatched_traces) == ([("ac", 1, "pass")], 0)
+    assert run_suite(cases, traces=traces, keyword="zz").summary.exit_code == 3
+    with pytest.raises(GatejudgeError, match='no case has the tag "z"'):
+        run_suite(cases, traces=traces, tags=["z"])
+
+
+def test_only_runs_that_pass_reach_the_judge_and_results_keep_their_order():
+    def slower_at_first(request):
+        time.sleep(0.2 * ("n0" in str(request.evidence)))
+        return {}
+
+    judge = ScriptedJudge(slower_at_first)
+    traces = [trace(user("hi"), tool, assistant(f"n{n}"), case_id="x") for n, tool in enumerate("aaba")]
+    run = run_suite(suite("x", rubrics=["clarity"]), traces=traces, judge=judge)
+    assert [result.status for result in run.results] == ["pass", "pass", "fail", "pass"]
+    assert (len(judge.requests), run.summary.judge.requests, run.summary.stopped_by_rules) == (3, 3, 1)
+    assert {rate.total for rate in run.summary.criteria.values()} == {3}
+
+
+def test_a_bad_rubric_in_the_last_case_stops_the_run_before_any_request():
+    judge = ScriptedJudge()
+    cases = [{"id": "x", "rubrics": ["clarity"]}, {"id": "y", "rubrics": ["clarty"]}]
+    with pytest.raises(GatejudgeError, match="clarity"):
+        run_suite(cases, traces=[trace(user("a"), assistant("b"), case_id="x")], judge=judge)
+    assert not judge.requests
+
+
+@pytest.mark.parametrize(("control", "exit_code"), [(trace("b"), 0), (trace("a"), 1), ({"what": 1}, 3)])
+def test_a_negative_control_stays_out_of_the_rates(control, exit_code):
+    write("control.json", control)
+    cases = [{"id": "x"}, {"id": "bad", "expect": "fail", "traces": "control.json"}]
+    summary = run_suite(suite() | {"cases": cases}, traces=[trace("a", case_id="x")]).summary
+    assert (summary.exit_code, summary.total, summary.pass_rate.estimate) == (exit_code, 1, 1)
+
+
+def test_passes_that_needed_a_person_are_counted_apart():
+    runs = [trace("a"), trace(call("a", status="error"), person("edit"), "a"), trace(person("edit"))]
+    summary = run_suite(suite("x"), traces=[each | {"case_id": "x"} for each in runs]).summary
+    assert (summary.passed_unaided, summary.passed_with_help) == (1, 1)
+    assert (summary.retries, summary.tool_errors, summary.interventions) == (1, 1, 2)
+
+
+OUTCOMES = {
+    "p": trace("a", final_state=1),
+    "f": trace(final_state=1),
+    "e": trace("a"),
+    "u": trace("a", "wipe"),
+}
+
+
+def run_of(letters, **keywords):
+    names = [f"c{n}" for n in range(len(letters))]
+    traces = [
+        OUTCOMES[letter] | {"case_id": name}
+        for name, trials in zip(names, letters, strict=True)
+        for letter in trials
+    ]
+    return run_suite(suite(*names, expected_state=1, forbidden_tools=["wipe"]), traces=traces, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("letters", "gates", "exit_code"),
+    [
+        ("pppf", {}, 1),
+        ("pppe", {}, 3),
+        ("ppfe", {}, 1),
+        ("pppf", {"min_pass_rate": 0.75}, 0),
+        ("pppf", {"min_pass_rate": 0.76}, 1),
+        ("pppu", {"min_pass_rate": 0.5}, 1),
+        ("pppe", {"min_pass_rate": 0.5}, 3),
+        ("pppe", {"min_pass_rate": 0.5, "max_error_rate": 0.25}, 0),
+        ("pppe", {"min_pass_rate": 0.9, "max_error_rate": 0.25}, 1),
+        ("pppe", {"max_error_rate": 0.25}, 3),
+        ("eeee", {"min_pass_rate": 0, "max_error_rate": 1}, 3),
+    ],
+)
+def test_gates_give_the_exit_code(letters, gates, exit_code):
+    assert run_of(letters, **gates).summary.exit_code == exit_code
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "gates", "exit_code"),
+    [
+        ("pppppppf", "pppppppf", {"strict": True}, 0),
+        ("pppppppf", "fppppppf", {}, 0),
+        ("pppppppf", "fppppppp", {"strict": True}, 1),
+        ("pppppppf", "ffffffpf", {}, 1),
+        ("ffffffff", "pppppppp", {}, 0),
+        ("pppf", "pppu", {}, 1),
+        ("pppu", "pppu", {}, 0),
+        ("ppp", "pppu", {}, 1),
+        ("pppp", "pppe", {}, 3),
+        ("eeee", "pppp", {}, 3),
+        (["p" * 12, "p", "p"], ["f" * 12, "p", "p"], {}, 0),
+    ],
+)
+def test_a_baseline_gates_on_what_got_worse(base, new, gates, exit_code):
+    assert run_of(new, baseline=run_of(base), **gates).summary.exit_code == exit_code
+
+
+def test_last_passed_does_not_absorb_a_regression():
+    nightly = {"store": "runs", "baseline": "last-passed"}
+    first = run_of("p" * 8, **nightly)
+    assert first.summary.exit_code == 0
+    assert "no baseline" in first.summary.notes[0]
+    assert run_of("f" * 7 + "p", store="runs", keyword="c7").summary.exit_code == 0
+    for _ in range(2):
+        broken = run_of("f" * 7 + "p", **nightly)
+        assert (broken.summary.exit_code, broken.manifest.comparison.base) == (1, first.name)
+
+
+def test_a_comparison_says_what_changed_beside_the_agent():
+    traces = [trace(user("hi"), "a", assistant("ok"), case_id="x")]
+    base = run_suite(suite("x", criteria=["Polite."]), traces=traces, judge=ScriptedJudge())
+    strict = ScriptedJudge({"*": "no"}, model="other")
+    new = run_suite(suite("x", criteria=["Very polite."]), traces=traces, judge=strict, baseline=base)
+    assert new.manifest.comparison.regressions[0].changed == ["case", "rubric", "judge"]
+
+
+@needs_shared
+def test_pass_hat_k_on_tau_airline_is_that_of_its_own_rewards():
+    folder = SHARED / "data" / "tau-airline"
+    listed = [json.loads(line)["case"] for line in (folder / "cases.jsonl").read_text().splitlines()]
+    cases = [case | {"id": case["id"].split("/")[1]} for case in listed]
+    summary = run_suite(cases, traces=folder / "runs.jsonl.gz", case_field="task_id").summary
+    wins = defaultdict(int)
+    for line in gzip.decompress((folder / "runs.jsonl.gz").read_bytes()).splitlines():
+        wins[json.loads(line)["task_id"]] += int(json.loads(line)["reward"])
+    expected = [sum(comb(count, k) / comb(4, k) for count in wins.values()) / len(wins) for k in (1, 2, 3, 4)]
+    assert [each.estimate for each in summary.pass_hat_k] == pytest.approx(expected, abs=0.02)
