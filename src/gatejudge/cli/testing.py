@@ -1,0 +1,80 @@
+"""Commands that test the suite and the judge."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from gatejudge.cli import options
+from gatejudge.cli.console import report
+from gatejudge.cli.options import JudgeOptions
+from gatejudge.model.errors import GatejudgeError
+
+SuitePath = Annotated[Path, Argument(help="A YAML file with `cases`, or a folder of them.")]
+Traces = Annotated[list[str] | None, Option(metavar="PATH", help="Traces that name their case. Repeatable.")]
+CaseField = Annotated[str | None, Option(metavar="NAME", help="The metadata field that holds the case's id.")]
+
+
+def audit(
+    suite: SuitePath,
+    *,
+    traces: Traces = None,
+    case_field: CaseField = None,
+    format: options.Format = None,
+    min_score: Annotated[
+        float | None, Option(min=0, max=1, help="Fail if a smaller share of the mutants is caught.")
+    ] = None,
+    rubrics_dir: options.RubricsFolder = None,
+    json: options.JsonTarget = None,
+) -> None:
+    """Break passing traces as agents do, and report what the rules miss. No judge is called."""
+    from gatejudge.reports.audit import audit_lines
+    from gatejudge.review.audit.auditor import audit_suite
+    from gatejudge.runs.stored_traces import StoredTraces
+    from gatejudge.runs.suite import load_suite
+
+    loaded = load_suite(suite)
+    with redirect_stdout(sys.stderr):  # A custom check may print.
+        pairs = StoredTraces(loaded, traces, case_field, format).pairs()
+        found = audit_suite(loaded, pairs, min_score, rubrics_dir)
+    report(audit_lines(found), found, json)
+    raise Exit(found.exit_code)
+
+
+def probe(
+    suite: SuitePath,
+    *,
+    traces: Traces = None,
+    case_field: CaseField = None,
+    format: options.Format = None,
+    runs: Annotated[int, Option(min=1, help="How many passing runs to probe.")] = 20,
+    repeats: Annotated[int, Option(min=0, help="How often to ask about each run again.")] = 2,
+    skip: Annotated[
+        list[str] | None, Option(metavar="PROBE", help="A probe that is unfair to your rubric. Repeatable.")
+    ] = None,
+    judging: JudgeOptions,
+    json: options.JsonTarget = None,
+) -> None:
+    """Give the judge answers that must fail and rewrites that must not, and count its mistakes."""
+    from gatejudge.judging.panel import Panel
+    from gatejudge.reports.probe import probe_lines
+    from gatejudge.review.probe import ProbeSettings, probe_suite
+    from gatejudge.runs.stored_traces import StoredTraces
+    from gatejudge.runs.suite import load_suite
+
+    if judging.prune:
+        raise GatejudgeError("--prune needs a whole judged run, and a probe asks about part of one")
+    loaded = load_suite(suite)
+    settings = ProbeSettings(
+        runs, repeats, skip or (), judging.samples, judging.concurrency, judging.rubrics_dir
+    )
+    panel = Panel(judging.judge or loaded.own_judge(), **judging.panel_keywords())
+    with redirect_stdout(sys.stderr):
+        found = probe_suite(loaded, StoredTraces(loaded, traces, case_field, format).pairs(), panel, settings)
+    report(probe_lines(found), found, json)
+    raise Exit(found.exit_code)
+
+
+COMMANDS = {"audit": audit, "probe": probe}

@@ -1,0 +1,48 @@
+"""What `gatejudge probe` prints."""
+
+from collections.abc import Iterator
+
+from gatejudge.model.values import brief, counted, shorten
+from gatejudge.reports.terminal import verdict_line
+from gatejudge.reports.wording import rate_text, table
+from gatejudge.review.probe_findings import ProbeReport, Row, RubricFindings, Share
+from gatejudge.runs.statistics import Rate
+
+_WRONG = {"must_fail": "passed", "harmless": "failed", "repeat": "flipped"}
+
+
+def probe_lines(report: ProbeReport) -> Iterator[str]:
+    tally = report.judge
+    cost = "cost unknown" if tally.cost_usd is None else f"${tally.cost_usd:.4f}"
+    yield (
+        f"{counted(report.runs, 'run')} probed on {report.model or 'no judge'}: "
+        f"{counted(tally.requests, 'request')} made, {tally.cached + tally.replayed:,} reused, {cost}"
+    )
+    for each in report.left_out:
+        yield f"  {counted(each.count, 'run')}: {each.reason}, such as {each.example}"
+    for rubric in report.rubrics:
+        yield from ("", *_rubric_lines(rubric))
+    yield from ("", verdict_line(report.exit_code, report.reasons))
+
+
+def _rubric_lines(rubric: RubricFindings) -> Iterator[str]:
+    yield rubric.rubric
+    totals = {"false passes": rubric.false_passes, "false fails": rubric.false_fails, "flips": rubric.flips}
+    yield from table([["", name, _share_text(share)] for name, share in totals.items()])
+    yield ""
+    yield from table([["", row.probe, _WRONG[row.kind], _row_text(row)] for row in rubric.probes])
+    for row in rubric.probes:
+        for example in row.examples[:1]:
+            word = "ERROR" if example.status == "error" else "MISSED" if example.status == "pass" else "FAIL"
+            yield from ("", f"{word} {row.probe} on {example.case_id} ({example.source})")
+            yield f"  answer: {brief(example.answer, 200)}"
+            yield f"  judge:  {shorten(example.reason, 300)}"
+
+
+def _row_text(row: Row) -> str:
+    skipped = [f"not applied to {count:,}: {why}" for why, count in row.not_applicable.items()]
+    return "; ".join([_share_text(row.rate)] * bool(row.rate.total or row.rate.errors) + skipped)
+
+
+def _share_text(share: Share) -> str:
+    return rate_text(Rate(passed=share.wrong, **share.model_dump(exclude={"wrong"})))

@@ -1,0 +1,1 @@
+"""Would a suite catch anything? Break its passing traces, and ask its cases eight questions."""

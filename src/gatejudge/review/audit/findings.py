@@ -1,0 +1,88 @@
+"""What an audit found. Every text in it is redacted."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gatejudge.model.base import Model
+from gatejudge.model.case import Case
+
+MutantKind = Literal[
+    "wrong_id",
+    "destructive_tool",
+    "undeclared_tool",
+    "dropped_call",
+    "errored_call",
+    "intervention",
+    "loop",
+    "wrong_state",
+]
+HarmlessKind = Literal["reads_swapped", "field_added"]
+
+
+class Score(Model):
+    mutants: int = 0
+    caught: int = 0
+    survived: int = 0
+    errors: int = 0
+    """The rules could not decide. That is not a catch."""
+
+
+class Placed(Model):
+    """Something about a case, and where the case is written."""
+
+    case_id: str | None
+    file: str | None
+    line: int | None
+
+
+def place_of(case: Case, word: str | None = None) -> dict[str, Any]:
+    """Return the fields of `Placed`, for a case or a word in it."""
+    file, line = case.place_of(word)
+    return {"case_id": case.id, "file": file and str(file), "line": line}
+
+
+class Survivor(Placed):
+    source: str
+    kind: MutantKind
+    change: str
+    status: Literal["pass", "error"]
+    message: str
+    """Why the result was `error`."""
+    rule: str | None
+    """YAML that catches the mutant and passes the original. Each key takes the place of the case's own."""
+    fails_other_runs: bool
+    """The rule rejects another passing trace of the case, so it needs loosening."""
+
+
+class Brittle(Placed):
+    source: str
+    kind: HarmlessKind
+    change: str
+    message: str
+
+
+class Concern(Placed):
+    question: str
+    message: str
+
+
+class NotMutated(Placed):
+    reason: str
+
+
+class Audit(Score):
+    score: float | None = None
+    """The share of the mutants that was caught."""
+    traces: int = 0
+    """How many were mutated."""
+    cases: int = 0
+    harmless: int = 0
+    """How many harmless changes were tried."""
+    kinds: dict[MutantKind, Score] = Field(default_factory=dict)
+    survivors: list[Survivor] = Field(default_factory=list)
+    brittle: list[Brittle] = Field(default_factory=list)
+    concerns: list[Concern] = Field(default_factory=list)
+    not_mutated: list[NotMutated] = Field(default_factory=list)
+    exit_code: int = 0
+    reasons: list[str] = Field(default_factory=list)

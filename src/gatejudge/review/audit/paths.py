@@ -1,0 +1,54 @@
+"""Places inside JSON values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gatejudge.model.base import Location
+from gatejudge.model.matchers import has_operators, literal
+from gatejudge.model.values import MISSING
+
+
+def scalars(value: Any, path: Location = ()) -> Iterator[tuple[Location, Any]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from scalars(item, (*path, key))
+    else:
+        yield path, value
+
+
+def value_at(value: Any, path: Location) -> Any:
+    for key in path:
+        in_list = isinstance(value, list) and isinstance(key, int) and key < len(value)
+        if not (in_list or (isinstance(value, dict) and key in value)):
+            return MISSING
+        value = value[key]
+    return value
+
+
+def with_value(value: Any, path: Location, new: Any) -> Any:
+    """Return a copy that differs in one place, and shares all else."""
+    if not path:
+        return new
+    changed = value.copy()
+    changed[path[0]] = with_value(value[path[0]], path[1:], new)
+    return changed
+
+
+def names_in(path: Location) -> tuple[str, ...]:
+    return tuple(key for key in path if isinstance(key, str))
+
+
+def matcher_at(path: Location, matcher: Any) -> Any:
+    """Return a matcher that applies another at a path; in a list, to any item."""
+    for key in reversed(path):
+        matcher = (
+            {"$contains": matcher} if isinstance(key, int) else dict.fromkeys(literal({key: 0}), matcher)
+        )
+    return matcher
+
+
+def merged(matcher: Any, more: Any) -> Any:
+    """Return a matcher that asks for the fields of both. Where they meet, `more` stands."""
+    if any(not isinstance(each, dict) or has_operators(each) for each in (matcher, more)):
+        return more
+    return matcher | {key: merged(matcher.get(key), item) for key, item in more.items()}
