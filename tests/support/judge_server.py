@@ -76,7 +76,7 @@ def _verdicts(ids, evidence, answers):
 
 
 class JudgeServer:
-    """Plays the script, then `default`. A step is a Fault, a Reply, its content, or a function of the Request."""
+    """Plays the script, then `default`: a Fault, a Reply, its content, or a function of the Request."""
 
     model = "openai/scripted"
     api_key = "scripted-key-0123456789"

@@ -112,7 +112,7 @@ class Cache:
 
 def _advice(error: Exception) -> str:
     if isinstance(error, OSError | sqlite3.OperationalError):
-        return f"the judge cache can't be used ({error}); set GATEJUDGE_CACHE_DIR to a folder that can be written"
+        return f"the judge cache can't be used ({error}); set GATEJUDGE_CACHE_DIR to a writable folder"
     return f"the judge cache is damaged ({error}); `gatejudge cache clear` mends it"
 
 

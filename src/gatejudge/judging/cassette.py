@@ -1,5 +1,7 @@
 """Recorded verdicts that are kept with the tests, so that they replay with no key, model or network."""
 
+import os
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -10,6 +12,7 @@ from typing import Self
 
 from gatejudge.files.text import write_atomically
 from gatejudge.judging.cassette_file import Asked, Entry, Lineup, cassette_text, read_cassette, what_changed
+from gatejudge.judging.digests import short_digest
 from gatejudge.model.errors import GatejudgeError
 from gatejudge.model.result import Verdict
 
@@ -93,7 +96,7 @@ class Cassette:
         target = self.path.resolve()
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(target.with_name(f".{target.name}.lock"), timeout=_LOCK_SECONDS):
+            with FileLock(_lock_file(target), timeout=_LOCK_SECONDS):
                 lineups, entries = read_cassette(self.path) if target.exists() else ([], {})
                 entries |= {key: self._entries[key] for key in self._used}
                 if prune:
@@ -109,3 +112,9 @@ class Cassette:
             ended = time.monotonic()
             self._next_save = ended + max(_SECONDS_BETWEEN_SAVES, 10 * (ended - started))
         self._unsaved = False
+
+
+def _lock_file(cassette: Path) -> Path:
+    """A lock file stays behind, so it is kept out of the user's repository. Each user has their own."""
+    name = short_digest([str(cassette), os.path.expanduser("~")])
+    return Path(tempfile.gettempdir(), f"gatejudge-{name}.lock")

@@ -149,6 +149,8 @@ class LLMJudge:
             return None
         if self._endpoints() and not self._settings.api_key_env:
             return "none"  # A server of one's own may need no key, but the client insists on one.
+        if "/" not in self.model and not self._settings.api_key_env and self.price is None:
+            raise JudgeUnavailable(f'unknown model "{self.model}"; write provider/model, or local')
         raise JudgeUnavailable(f"no API key; set the environment variable {names[0]}")
 
     def _options(self, request: JudgeRequest) -> dict[str, Any]:

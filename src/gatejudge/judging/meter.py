@@ -94,7 +94,7 @@ class Meter:
             self.tally.requests += 1
 
     def settle(self, held: float, usage: Usage | None) -> None:
-        """Release a reservation. `usage` is None if nothing was billed; an unknown cost counts as the worst."""
+        """`usage` is None if nothing was billed. An unknown cost counts as all that was held."""
         with self._changed:
             self._reserved.remove(held)
             if usage is not None:

@@ -21,6 +21,8 @@ from gatejudge.model.redaction import Redactor
 from gatejudge.model.result import Judgment, Verdict
 from gatejudge.model.values import shorten
 
+__all__ = ["Panel", "Tally"]
+
 _NO_JUDGE = (
     "no judge is named; pass --judge MODEL (judge= in Python) or set GATEJUDGE_JUDGE, "
     "or skip the rubrics with --rules-only (rules_only=True)"
@@ -31,7 +33,7 @@ _DEAREST_FIRST: tuple[Source, ...] = ("live", "cache", "cassette")
 class Panel:
     """The judges of one run, with its cache, cassette and caps. Use it in a `with` block.
 
-    With no `judge`, it is GATEJUDGE_JUDGE, else the cassette's. `live=False` answers from cassette or cache only.
+    With no `judge`, it is GATEJUDGE_JUDGE, else the cassette's. With `live=False` no request is sent.
     """
 
     def __init__(

@@ -83,7 +83,7 @@ class _Meter(NodeTransformer):
             for keyword in node.kwargs:
                 keyword.value = _through("_modest", keyword.value)
         if isinstance(node, nodes.CallBlock):  # Jinja needs the bare call here.
-            node.call = node.call.node  # type: ignore[attr-defined]
+            node.call = node.call.node  # type: ignore[assignment]
         builds = nodes.Call | nodes.Filter | nodes.Concat | nodes.Add | nodes.Mod | nodes.List | nodes.Dict
         if isinstance(node, nodes.Output):
             node.nodes = [_through("_measured", part) for part in node.nodes]

@@ -143,7 +143,7 @@ class _Includes(BaseLoader):
         return Template.from_code(environment, code, globals or {}, self._count_reuse)
 
     def compiled(self, text: str, file: Path) -> CodeType:
-        """Compile, and read what may be included, so that the hash is the same whichever branch a case takes."""
+        """Compile, and read all that may be included: the hash must not turn on a case's branch."""
         code, names = _compile(text, str(file))
         for name in names:
             if name not in self.texts and self._is_inside(name) and (self._folder / name).is_file():
