@@ -13,9 +13,9 @@ from gatejudge.files.text import read_text
 from gatejudge.model.errors import GatejudgeError, suggestion
 from gatejudge.model.result import Result
 from gatejudge.model.values import brief
+from gatejudge.runs.store import Run
 
 OWN_COLUMNS = ("id", "label", "note", "transcript")
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 _OTHER_HEADINGS = {
     "trace_id": "id",
@@ -34,10 +34,11 @@ _MONTH = (
     "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
     "(uary|ruary|ch|il|e|y|ust|ember|ober)?"
 )
-# What a spreadsheet would take for a formula, a number, a date, a time or a truth value.
-_REWRITTEN = re.compile(
-    rf"(?i)(?![1-9][0-9]{{0,10}}$|0$)([\W_].*|true|false|(\d|{_MONTH})([\W\d]|{_MONTH}|(?<=[\d ])(e|[ap]m?))*+)"
-)
+_NUMERIC = rf"(\d|{_MONTH})([\W\d]|{_MONTH}|(?<=[\d ])(e|[ap]m?))*+"
+# What a spreadsheet would take for a formula, a truth value, a number or a date, and save as something else.
+_REWRITTEN = re.compile(rf"(?i)(?![1-9][0-9]{{0,10}}$|0$)([\W_].*|true|false|{_NUMERIC})")
+# Where the list separator is a semicolon, a cell also starts after each one.
+_CELL_START, _FORMULA = r"(?:^|(?<=[;\t\r\n]))", r'(?=[ "]*[=+\-@])'
 
 
 class Label(NamedTuple):
@@ -53,7 +54,7 @@ def label_id(result: Result) -> str:
 
 
 def label_ids(results: Iterable[Result]) -> list[str]:
-    """Name each result of a run, in order: `label_id`, or `case/trace` where that is shared, then numbered."""
+    """Name each result of a run, in order: `label_id`; where that is shared, `case/trace`; then `~1`."""
     pairs = [(label_id(result), result.case_id) for result in results]
     cases = Counter(name for name, _ in set(pairs))
     names = [_spreadsheet_proof(f"{case}/{name}") if cases[name] > 1 else name for name, case in pairs]
@@ -65,12 +66,31 @@ def label_ids(results: Iterable[Result]) -> list[str]:
     return names
 
 
+def run_ids(run: Run) -> list[str]:
+    """Name each result of a stored run. The names hold only once no result is still to come."""
+    if run.manifest.summary is None:
+        raise GatejudgeError(f"run {run.name} did not finish; --resume it first")
+    return label_ids(row.result for row in run.rows())
+
+
 def _spreadsheet_proof(name: str) -> str:
     name = " ".join(name.split())
-    return f"id:{name}" if not name or _REWRITTEN.fullmatch(name) else name
+    return defused(f"id:{name}" if not name or _REWRITTEN.fullmatch(name) else name)
 
 
-def column_key(heading: str) -> str:
+def defused(cell: str) -> str:
+    """Put an apostrophe before anything that a spreadsheet would run as a formula."""
+    return re.sub(_CELL_START + _FORMULA, "'", cell)
+
+
+def column_names(criteria: Collection[str]) -> dict[str, str]:
+    """Head the column of each `rubric.criterion` with the criterion alone, unless that is ambiguous."""
+    short = {name: name.rpartition(".")[2] for name in criteria}
+    taken = Counter(map(_column_key, [*short.values(), *OWN_COLUMNS, *_OTHER_HEADINGS]))
+    return {name: column if taken[_column_key(column)] == 1 else name for name, column in short.items()}
+
+
+def _column_key(heading: str) -> str:
     """`Right tools?` and `right_tools` name the same column."""
     return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
 
@@ -84,7 +104,7 @@ def read_labels(
     Other columns, such as who labelled, are kept under their own name where they hold such a word.
     """
     path, known = Path(path), set(known_ids)
-    strict = {column_key(heading): name for heading, name in (criteria or {}).items()}
+    strict = {_column_key(heading): name for heading, name in (criteria or {}).items()}
     labels: dict[str, Label] = {}
     lines: dict[str, int] = {}
     problems: list[GatejudgeError] = []
@@ -104,6 +124,14 @@ def read_labels(
         first, *others = problems
         raise GatejudgeError("\n".join([first.message, *map(str, others)]), path, first.line)
     return labels
+
+
+def refuse_to_replace_labels(path: Path) -> None:
+    """A blank sheet must not take the place of someone's work, or of a file that is no sheet."""
+    if path.is_file() and path.stat().st_size:
+        rows = (row for _, row in _rows(path))
+        if any(cell for row in rows for column, cell in row.items() if column not in ("id", "transcript")):
+            raise GatejudgeError("holds labels, which a blank sheet would replace; choose another name", path)
 
 
 def _known_id(cell: str, known: set[str]) -> str:
@@ -136,7 +164,7 @@ def _answer(cell: str, column: str) -> bool:
 
 
 def _unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+    return re.sub(f"{_CELL_START}'{_FORMULA}", "", cell)
 
 
 def _merged(first: Label, second: Label, name: str, line: int) -> Label:
@@ -186,5 +214,5 @@ def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
 
 
 def _columns(cells: list[str]) -> list[str]:
-    keys = [column_key(cell) for cell in cells]
+    keys = [_column_key(cell) for cell in cells]
     return [key if _OTHER_HEADINGS.get(key) in keys else _OTHER_HEADINGS.get(key, key) for key in keys]

@@ -34,6 +34,10 @@ class Sample(list[Loaded]):
     notes: list[str]
     """What a reader of the figures should know about how the traces were grouped."""
 
+    @property
+    def unread(self) -> list[TraceError]:
+        return [trace for _, trace in self if isinstance(trace, TraceError)]
+
 
 def draw_sample(
     paths: Iterable[str | os.PathLike[str]],
@@ -116,7 +120,7 @@ def _digest(trace: Trajectory) -> bytes:
 
 
 def _day(trace: Trajectory) -> str | None:
-    return trace.time and trace.time.astimezone(UTC).date().isoformat()
+    return trace.time.astimezone(UTC).date().isoformat() if trace.time else None
 
 
 def _field(trace: Trajectory, name: str) -> str | None:

@@ -1,0 +1,95 @@
+"""Measure how often the corrected rate's interval covers the truth, and how wide it is.
+
+    python benchmarks/calibration.py [--draws N] [VERDICTS]
+
+VERDICTS is JSON Lines with `label` and `verdict`, as `benchmarks/ragtruth.py --verdicts` writes it.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+from gatejudge.review.agreement import agreement
+from gatejudge.review.ppi import Observation, corrected_rate, judge_rate, labels_rate
+
+RATES = [percent / 100 for percent in range(50, 96, 5)]
+RUNS = 2000
+METHODS = {"corrected": corrected_rate, "labels": labels_rate, "judge": judge_rate}
+# Each stratum is as large as the others in the sample: its weight, and how often its runs go wrong, relatively.
+EQUAL = [(1, 1)]
+UNEQUAL = [(1, 2), (3, 1.5), (10, 0.75)]
+SCENARIOS = {
+    "equal weights": {},
+    "weights 1, 3 and 10": {"strata": UNEQUAL},
+    "30 labels": {"labels": 30},
+    "judge 98% right": {"sensitivity": 0.98, "specificity": 0.98},
+    "judge by chance": {"sensitivity": 0.5, "specificity": 0.5},
+    "rules stop a third of the bad runs": {"stopped": 1 / 3},
+}
+
+
+def simulated_runs(random, rate, strata=EQUAL, labels=100, sensitivity=0.85, specificity=0.70, stopped=0):
+    scale = sum(weight for weight, _ in strata) / sum(weight * risk for weight, risk in strata)
+    labelled = set(random.sample(range(RUNS), labels))
+    runs = []
+    for number in range(RUNS):
+        weight, risk = strata[number % len(strata)]
+        good = random.random() >= (1 - rate) * risk * scale
+        passed = random.random() < (sensitivity if good else 1 - specificity)
+        outcome = "stopped" if not good and random.random() < stopped else "pass" if passed else "fail"
+        runs.append(Observation(outcome, good if number in labelled else None, weight))
+    return runs
+
+
+def measure(trials):
+    """Return each method's coverage and mean width, over pairs of the truth and the runs."""
+    found = {name: [] for name in METHODS}
+    for truth, runs in trials:
+        for name, method in METHODS.items():
+            rate = method(runs)
+            found[name].append((rate.low <= truth <= rate.high, rate.high - rate.low))
+    return {name: tuple(map(fmean, zip(*pairs, strict=True))) for name, pairs in found.items()}
+
+
+def simulate(draws, rates=RATES, **scenario):
+    random = Random(0)
+    return measure((rate, simulated_runs(random, rate, **scenario)) for rate in rates for _ in range(draws))
+
+
+def resample(pairs, draws=500, labels=100):
+    """Hide all but a few real labels, and aim at the rate of them all."""
+    random, truth = Random(0), fmean(pair.label for pair in pairs)
+
+    def hidden():
+        kept = set(random.sample(range(len(pairs)), labels))
+        return [pair if place in kept else pair._replace(label=None) for place, pair in enumerate(pairs)]
+
+    return measure((truth, hidden()) for _ in range(draws))
+
+
+def show(name, found):
+    cells = (f"{method} {coverage:6.1%} {100 * width:4.1f}" for method, (coverage, width) in found.items())
+    print(f"{name:36}{'   '.join(cells)}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("verdicts", type=Path, nargs="?")
+    parser.add_argument("--draws", type=int, default=300, help="for each of the ten true rates")
+    options = parser.parse_args()
+    print("Coverage of the 95% interval, and its mean width in points")
+    for name, scenario in SCENARIOS.items() if options.draws else ():
+        show(name, simulate(options.draws, **scenario))
+    if options.verdicts:
+        rows = map(json.loads, options.verdicts.read_text(encoding="utf-8").splitlines())
+        pairs = [Observation(row["verdict"], row["label"] == "pass") for row in rows]
+        show(f"100 of {len(pairs)} real labels", resample(pairs))
+        found = agreement([pair for pair in pairs if pair.outcome != "error"])
+        print(f"labels {labels_rate(pairs).estimate:.1%}, judge {judge_rate(pairs).estimate:.1%}")
+        print(f"{found.confusion}\nkappa: {found.kappa}")
+
+
+if __name__ == "__main__":
+    main()

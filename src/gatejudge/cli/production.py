@@ -1,0 +1,104 @@
+"""Commands on production runs: sample them, label some, and check the judge against the labels."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from gatejudge.cli import options
+from gatejudge.cli.console import STDOUT, report, say, write
+from gatejudge.cli.options import DEFAULT_STORE, SampleOptions, open_store
+from gatejudge.model.errors import GatejudgeError
+
+
+def sample(
+    traces: Annotated[
+        list[str], Argument(help="Files, folders, JSON Lines, .gz, URLs, or - for standard input.")
+    ],
+    *,
+    n: Annotated[int, Option("--n", "-n", min=1, help="How many to take.", rich_help_panel="Sample")] = 50,
+    sampling: SampleOptions,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="JSON Lines.")] = STDOUT,
+    case: Annotated[Path | None, Option(metavar="FILE", help="Redact as this case's `redact:` says.")] = None,
+    format: options.Format = None,
+) -> None:
+    """Write a random sample of traces, redacted, each with an id and a weight."""
+    from gatejudge.files.cases import load_case
+    from gatejudge.readers.batches import trace_files
+    from gatejudge.reports.sample import sample_file, sample_lines
+    from gatejudge.review.sampling import draw_sample
+    from gatejudge.runs.gates import NOT_EVALUATED
+
+    if output.is_file() and output.resolve() in (Path(file).resolve() for file in trace_files(traces)):
+        raise GatejudgeError("is among the traces to sample; write the sample elsewhere", output)
+    redact = None if case is None else load_case(case).redact
+    drawn = draw_sample(traces, n, format=format, **vars(sampling))
+    if drawn.strata:
+        write(output, sample_file(drawn, redact))
+    say(sample_lines(drawn), err=output == STDOUT)
+    raise Exit(NOT_EVALUATED if drawn.unread or not drawn.strata else 0)
+
+
+def review(
+    run: options.RunName = "latest",
+    *,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a page for labelling by keyboard.")
+    ] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write a blank sheet for a spreadsheet.")] = None,
+    limit: Annotated[int, Option(min=1, help="Offer no more runs than this.")] = 5000,
+    seed: Annotated[int, Option(help="The same seed gives the same order.")] = 0,
+    store: options.StoreFolder = DEFAULT_STORE,
+) -> None:
+    """Lay a run out for a person to label, blind and in random order."""
+    from gatejudge.reports.label_sheet import label_sheet
+    from gatejudge.reports.review_page import review_page
+    from gatejudge.review.labels import refuse_to_replace_labels
+    from gatejudge.review.queue import review_queue
+
+    if html == csv:
+        raise GatejudgeError("give --html FILE, --csv FILE, or a different file to each")
+    if csv:
+        refuse_to_replace_labels(csv)
+    queue = review_queue(open_store(store).find(run), seed=seed, limit=limit)
+    for target, render in ((html, review_page), (csv, label_sheet)):
+        if target:
+            write(target, render(queue))
+    where = " and ".join(str(each) for each in (html, csv) if each)
+    elsewhere = f" --store {store}" * (store != DEFAULT_STORE)
+    lines = [
+        f"{len(queue.items):,} of {queue.available:,} runs are in {where}, in random order. Label from the top.",
+        f"Then: gatejudge calibrate {queue.run_id} --labels {'labels.csv' if html else csv}{elsewhere}",
+    ]
+    say(lines, err=STDOUT in (html, csv))
+
+
+def calibrate(
+    run: options.RunName = "latest",
+    *,
+    labels: Annotated[Path, Option(metavar="FILE", help="CSV with the columns id and label.")],
+    min_kappa: Annotated[
+        float | None, Option(min=-1, max=1, help="Exit 1 if Cohen's kappa is below this.")
+    ] = None,
+    store: options.StoreFolder = DEFAULT_STORE,
+    json: options.JsonTarget = None,
+) -> None:
+    """Check the judge against a person's labels, and correct the acceptability rate."""
+    from gatejudge.reports.calibration import calibration_lines
+    from gatejudge.reports.terminal import verdict_line
+    from gatejudge.review.calibration import calibrate, kappa_gate
+
+    stored = open_store(store).find(run)
+    found = calibrate(stored, labels)
+    found.save(stored)
+    exit_code, reasons = kappa_gate(found, min_kappa)
+    ending = ["", verdict_line(exit_code, reasons)] * (exit_code != 0 or min_kappa is not None)
+    report(
+        [*calibration_lines(found), *ending],
+        {**dict(found), "exit_code": exit_code, "reasons": reasons},
+        json,
+    )
+    raise Exit(exit_code)
+
+
+COMMANDS = {"sample": sample, "review": review, "calibrate": calibrate}

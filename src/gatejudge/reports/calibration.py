@@ -1,0 +1,83 @@
+"""A calibration as lines of text."""
+
+from collections.abc import Iterator
+
+from gatejudge.model.values import counted, shorten
+from gatejudge.reports.wording import rate_text, table
+from gatejudge.review.agreement import Agreement, Estimate
+from gatejudge.review.calibration_record import Calibration, Disagreement
+from gatejudge.runs.statistics import Rate
+
+_LISTED = 20
+_LONGEST_REASON = 300
+
+
+def calibration_lines(calibration: Calibration) -> Iterator[str]:
+    yield f"Acceptability in run {calibration.run_id}"
+    yield from _indented(_rates(calibration))
+    yield from (f"  warning: {warning}" for warning in calibration.warnings)
+    agreements = {"overall": calibration.overall} | calibration.criteria
+    if rows := [[name, *_cells(each)] for name, each in agreements.items() if each.labels]:
+        confusion = calibration.overall.confusion
+        yield ""
+        yield f"{calibration.model} against {counted(calibration.overall.labels, 'label')} of judged runs"
+        yield from _indented(
+            [
+                ["", "judge: pass", "judge: fail"],
+                ["label: yes", f"{confusion.true_pass:,}", f"{confusion.false_fail:,}"],
+                ["label: no", f"{confusion.false_pass:,}", f"{confusion.true_fail:,}"],
+            ]
+        )
+        yield ""
+        header = ["(95% intervals)", "sensitivity", "specificity", "balanced accuracy", "kappa"]
+        yield from _indented([header, *rows])
+    if disagreements := calibration.disagreements:
+        yield ""
+        yield counted(len(disagreements), "disagreement")
+        for each in disagreements[:_LISTED]:
+            yield from _disagreement_lines(each)
+        if len(disagreements) > _LISTED:
+            yield f"  … and {len(disagreements) - _LISTED:,} more; --json lists them all"
+
+
+def _indented(rows: list[list[str]]) -> Iterator[str]:
+    return (f"  {line}" for line in table(rows))
+
+
+def _rates(calibration: Calibration) -> list[list[str]]:
+    rates = calibration.acceptability
+    rate = rates.corrected
+    text = "can't be computed"
+    if rate.low is not None:
+        basis = f"{counted(rate.total, 'run')}, {counted(rates.labels.total, 'label')}"
+        text = f"{rate.estimate:.1%} ({basis}; 95% interval {100 * rate.low:.1f} to {rate.high:.1%})"
+    rows = [
+        ["corrected", text],
+        ["judge alone", rate_text(rates.judge)],
+        ["labels alone", rate_text(rates.labels)],
+    ]
+    if rate.errors and rate.worst is not None:
+        bounds = f"{rate.worst:.1%} if they were all unacceptable, {rate.best:.1%} if all acceptable"
+        rows.append([f"with {counted(rate.errors, 'error')}", f"corrected, {bounds}"])
+    return rows
+
+
+def _cells(found: Agreement) -> list[str]:
+    counts = [
+        f"{rate.passed:,}/{rate.total:,} {_figure(rate)}" for rate in (found.sensitivity, found.specificity)
+    ]
+    return [*counts, _figure(found.balanced_accuracy), _figure(found.kappa)]
+
+
+def _figure(figure: Rate | Estimate) -> str:
+    return (
+        "-" if figure.estimate is None else f"{figure.estimate:.2f} ({figure.low:.2f} to {figure.high:.2f})"
+    )
+
+
+def _disagreement_lines(each: Disagreement) -> Iterator[str]:
+    where = f" at {each.criterion}" if each.criterion else ""
+    yield f"  {each.id}{where}: {'label yes, judge fail' if each.label else 'label no, judge pass'}"
+    yield from (f"      {shorten(reason, _LONGEST_REASON)}" for reason in each.reasons)
+    if each.note:
+        yield f"      note: {shorten(each.note, _LONGEST_REASON)}"

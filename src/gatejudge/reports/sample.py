@@ -1,0 +1,42 @@
+"""A sample as a file, and as lines of text."""
+
+import json
+from collections.abc import Iterator
+
+from gatejudge.model.redaction import Redactor
+from gatejudge.model.redaction_settings import RedactionSettings
+from gatejudge.model.trajectory import Trajectory
+from gatejudge.model.values import counted
+from gatejudge.reports.wording import table
+from gatejudge.review.sampling import Sample
+
+_LISTED = 40
+
+
+def sample_file(sample: Sample, redact: RedactionSettings | None) -> Iterator[str]:
+    for _, trace in sample:
+        if isinstance(trace, Trajectory):
+            yield json.dumps(Redactor(redact).mask_trajectory(trace).to_dict(), ensure_ascii=False) + "\n"
+
+
+def sample_lines(sample: Sample) -> Iterator[str]:
+    strata, unread = sample.strata, sample.unread
+    if strata:
+        yield f"Took {sum(each.taken for each in strata):,} of {counted(sum(each.size for each in strata), 'trace')}."
+    else:
+        yield "No trace was read, so nothing was written."
+    if len(strata) > 1:
+        rows = [
+            [name, f"{taken:,} of {size:,}", f"weight {size / taken:.4g}"] for name, size, taken in strata
+        ]
+        yield from _first(list(table(rows)))
+    yield from (f"  note: {note}" for note in sample.notes)
+    if unread:
+        yield f"INCOMPLETE: {counted(len(unread), 'trace')} could not be read, and the sample leaves them out."
+        yield from _first([Redactor().mask(str(error)) for error in unread[:_LISTED]], len(unread))
+
+
+def _first(lines: list[str], total: int = 0) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:_LISTED])
+    if (more := (total or len(lines)) - _LISTED) > 0:
+        yield f"  … and {more:,} more"
