@@ -41,7 +41,7 @@ function svg(tag, attributes, ...children) {
   return fill(set(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), children);
 }
 
-/** Rates from 0 to 100%, each with its interval. `at` places a point from 0 to 1; by default they are evenly spaced. */
+/** Rates from 0 to 100%, each with its interval. `at` places a point from 0 to 1; by default, evenly. */
 function plot(label, points, at = (place) => place / (points.length - 1)) {
   const x = (place) => `${3 + 94 * at(place)}%`;
   const y = (rate) => PLOT.top + (1 - rate) * (PLOT.height - PLOT.top - PLOT.bottom);
@@ -78,8 +78,12 @@ function plot(label, points, at = (place) => place / (points.length - 1)) {
   return el(
     "figure.plot",
     picture,
-    el("figcaption.muted", el("span", points[0].day), el("span", points.at(-1).day)),
+    el("figcaption.muted", el("span", dayName(points[0])), el("span", dayName(points.at(-1)))),
   );
+}
+
+function dayName({ day }) {
+  return new Date(day).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 }
 
 function changedRuns(points) {
