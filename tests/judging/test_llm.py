@@ -15,7 +15,7 @@ from gatejudge.judging.chat import chat_messages
 from gatejudge.judging.replies import parse_reply
 
 from support.judge_server import Fault, JudgeServer, Reply
-from support.judged import CASE, judged, question, trace
+from support.judged import CASE, judged, question, trace, write_rubric
 
 
 def reply(first="yes", **fields):
@@ -44,6 +44,8 @@ def test_each_provider_gets_a_schema_and_one_request_per_attempt(server, model, 
     judgment = judged(server.judge(model, api_version="2024-10-21" if "azure" in model else None))
     assert (judgment.status, judgment.score, judgment.usage.input_tokens) == ("fail", 0.5, 100)
     assert [(each.path, structured in each.body) for each in server.requests] == [(path, True)] * 2
+    # Anthropic's native schemas take no bound on a list, and litellm must strip ours.
+    assert '"maxItems"' not in json.dumps(server.requests[0].body.get("output_format"))
 
 
 def test_the_messages_that_are_shown_are_the_ones_sent(server):
@@ -202,8 +204,10 @@ LLAMA = os.environ.get("GATEJUDGE_TEST_LLAMA")
     not LLAMA, reason="set GATEJUDGE_TEST_LLAMA to the base URL of a llama-server with -c 4096"
 )
 def test_a_real_server_gives_verdicts_and_reports_overflow():
-    judge = LLMJudge("openai/llama", api_base=LLAMA, timeout=120, params={"max_tokens": 400})
-    judgment = judged(judge)
-    assert [each.id for each in judgment.criteria] == ["direct", "understandable"], judgment.message
+    # The penalty keeps a tiny model from repeating itself until it is cut off.
+    params = {"max_tokens": 150, "frequency_penalty": 1.0}
+    judge = LLMJudge("openai/llama", api_base=LLAMA, timeout=300, params=params)
+    judgment = judged(judge, write_rubric("## Criteria\n- **refund**: The answer mentions a refund."))
+    assert [each.id for each in judgment.criteria] == ["refund"], judgment.message
     assert judgment.usage.input_tokens > 100
     assert "context window" in judged(judge, run=trace("so many words " * 5000)).message

@@ -55,7 +55,8 @@ def response_format(request: JudgeRequest) -> dict[str, Any]:
             "verdict": {"type": "string", "enum": ["yes", "no", "unknown"]},
         }
     )
-    schema = _object({"criteria": {"type": "array", "items": entry}})
+    count = len(request.criteria)  # Unbounded, a small model goes on to contradict itself.
+    schema = _object({"criteria": {"type": "array", "items": entry, "minItems": count, "maxItems": count}})
     return {"type": "json_schema", "json_schema": {"name": "verdicts", "strict": True, "schema": schema}}
 
 
