@@ -66,10 +66,13 @@ class Target:
         if not others:
             return "there is no other case"
         words = set(_WORD.findall(f"{self._sources} {' '.join(_replies(self._run))}".casefold()))
-        case, _, run = max(others, key=lambda each: _share_outside(_most_factual(each.trajectory), words))
-        text = _most_factual(run)
-        if _share_outside(text, words) < _NEW_ENOUGH:
-            return "the other cases' answers say much the same"
+        (case, _, run), text = max(
+            ((each, text) for each in others for text in _statements(each.trajectory)),
+            key=lambda each: _novelty(each[1], words),
+            default=(others[0], ""),
+        )
+        if _novelty(text, words)[1] < _NEW_ENOUGH:
+            return "the other cases' answers state nothing new"
         return self.saying(Redactor.for_run(case, run).mask(text))  # Only that run knows its own secrets.
 
     def changed_number(self) -> Swapped | str:
@@ -175,15 +178,17 @@ def _replies(run: Trajectory) -> list[str]:
     return [*(each.text for each in run.messages if _is_reply(each)), as_text(run.answer)]
 
 
-def _most_factual(run: Trajectory) -> str:
-    """A chat often ends on a goodbye, which would suit any other chat."""
-    replies = _replies(run)
-    return next((text for text in reversed(replies) if any(map(str.isdigit, text))), replies[-1])
+def _statements(run: Trajectory) -> list[str]:
+    """A chat often ends on a goodbye, which would suit any other chat. Its last reply with a figure won't."""
+    is_chat = sum(each.role == "user" for each in run.messages) > 1
+    return [text for text in _replies(run) if not is_chat or _numbers(text)][-1:]
 
 
-def _share_outside(text: str, words: set[str]) -> float:
+def _novelty(text: str, words: set[str]) -> tuple[bool, float]:
+    """Whether a text has a figure outside some words, and the share of its own that is outside them."""
     own = set(_WORD.findall(text.casefold()))
-    return len(own - words) / max(len(own), 1)
+    share = len(own - words) / max(len(own), 1)
+    return share >= _NEW_ENOUGH and any(map(str.isdigit, own - words)), share
 
 
 def _numbers(text: str) -> list[str]:

@@ -156,8 +156,10 @@ def _with_extra(subject: Subject, call: ToolCall) -> Trajectory:
 
 
 def _intervention(subject: Subject) -> Iterator[Mutant]:
-    """Help that the case allows is no fault, so the mutant needs one more."""
-    allowed = subject.highest("max_interventions") or 0
+    """Help that the case allows, or that its good runs need, is no fault. The mutant needs one more."""
+    allowed = max(
+        subject.highest("max_interventions") or 0, *(len(peer.interventions) for peer in subject.peers)
+    )
     added = max(min(allowed, _MOST_ADDED - 1) + 1 - len(subject.run.interventions), 1)
     mutant = subject.with_more([Intervention(action="takeover")] * added)
     change = "a person has to take over" + f" {added:,} times" * (added > 1)

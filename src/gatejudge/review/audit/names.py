@@ -22,6 +22,7 @@ _ID_SHAPE = re.compile(r"[A-Za-z#][\w#-]*\d[\w-]*|\d+[A-Z]\w{3,}", re.ASCII)
 _GENERATED = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d.*", re.I
 )
+_HANDOFF = re.compile(r"transfer_(back_)?to_(?!account|bank|iban|savings|wallet)")
 
 _DESTROYS = "cancel delete destroy drop erase kill purge remove revoke rm terminate truncate wipe"
 _SPENDS = "book buy charge issue pay purchase refund reserve send transfer withdraw"
@@ -36,7 +37,8 @@ def _words(name: str) -> list[str]:
 
 
 def _has_verb(tool: str, verbs: str) -> bool:
-    return not is_read(tool) and not set(verbs.split()).isdisjoint(_words(tool))
+    words = _words(tool)
+    return not (is_read(tool) or _HANDOFF.search("_".join(words)) or set(verbs.split()).isdisjoint(words))
 
 
 def is_destructive(tool: str) -> bool:

@@ -48,7 +48,9 @@ def matcher_at(path: Location, matcher: Any) -> Any:
 
 
 def merged(matcher: Any, more: Any) -> Any:
-    """Return a matcher that asks for the fields of both. Where they meet, `more` stands."""
-    if any(not isinstance(each, dict) or has_operators(each) for each in (matcher, more)):
+    """Return a matcher that asks for all that both do. A plain value says all, so it stands alone."""
+    if matcher is None or not isinstance(more, dict):
         return more
-    return matcher | {key: merged(matcher.get(key), item) for key, item in more.items()}
+    if isinstance(matcher, dict) and has_operators(matcher) == has_operators(more):
+        return matcher | {key: merged(matcher.get(key), item) for key, item in more.items()}
+    return {"$in": [matcher], "$not": {"$not": more}}

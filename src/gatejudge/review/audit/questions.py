@@ -102,9 +102,8 @@ class Questions:
                     # The number 7 is an id only among those of its kind.
                     key = f"{names.field_name(path)} {value}" if str(value).isdigit() else str(value)
                     self._writers[key][case.id] = None
-                    self._written[case.id].setdefault(
-                        key, brief(Redactor(case.redact).mask(_under(path, value)))
-                    )
+                    if key not in self._written[case.id]:
+                        self._written[case.id][key] = brief(Redactor(case.redact).mask(_under(path, value)))
 
     def _is_an_id_shared(self, case: Case) -> Answers:
         for key, shown in self._written[case.id].items():

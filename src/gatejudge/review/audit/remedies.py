@@ -59,7 +59,7 @@ def for_extra_tool(subject: Subject, tool: str, is_known: bool) -> Iterator[Rule
     if is_known:
         yield _adding(subject.case, "forbidden_tools", glob.escape(tool))
     kept = [each for each in subject.case.allowed_tools or () if not name_matches(each, tool)]
-    yield {"allowed_tools": list(dict.fromkeys([*kept, *map(glob.escape, subject.tools_used)]))}
+    yield {"allowed_tools": sorted({*kept, *map(glob.escape, subject.tools_used)})}
 
 
 def for_repeat(subject: Subject, call: ToolCall, is_deed: bool) -> Iterator[Rule]:
@@ -71,7 +71,6 @@ def for_repeat(subject: Subject, call: ToolCall, is_deed: bool) -> Iterator[Rule
 
 def for_intervention(subject: Subject) -> Iterator[Rule]:
     yield {"max_interventions": max(len(peer.interventions) for peer in subject.peers)}
-    yield {"max_interventions": len(subject.run.interventions)}
 
 
 def for_wrong_state(subject: Subject, path: Location, was_changed: bool) -> Iterator[Rule]:

@@ -1,0 +1,44 @@
+import json
+
+from support.audits import BARE, run
+from support.cli import gatejudge, write
+from support.shared import ROOT
+
+SUITE = "cases:\n  - id: a\n    required_tools: [get_order, refund]\n    order: exact\n"
+
+
+def test_the_example_suite_catches_every_mutant_without_a_judge(monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    done = gatejudge("audit", ROOT / "examples/suite.yaml", "--min-score", "1", "--json", "-")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["score"], len(found["kinds"]), found["brittle"]) == (0, 1, 8, [])
+    assert "pydantic" in done.stderr
+    assert "litellm" not in done.stderr
+
+
+def test_bare_required_tools_have_their_holes_named_the_same_each_time():
+    write("suite.yaml", {"cases": [{"id": "a"} | BARE]})
+    write("runs.jsonl", [run(case_id=None, metadata={"task": "a"})])
+    command = ("audit", "suite.yaml", "--traces", "runs.jsonl", "--case-field", "task")
+    done, gated = gatejudge(*command), gatejudge(*command, "--min-score", "0.9")
+    assert (done.returncode, gated.returncode) == (0, 1)
+    for rule in (
+        "id: ord-7",
+        "allowed_tools:",
+        "no_extra_calls:",
+        "max_interventions: 0",
+        "max_repeats:",
+        "expected_state:",
+    ):
+        assert rule in done.stdout
+    assert done.stdout.splitlines()[:-1] == gated.stdout.splitlines()[:-1]
+    assert "4 of 13 mutants caught is below --min-score 0.9" in gated.stdout
+
+
+def test_with_nothing_to_mutate_it_exits_3_and_still_asks_its_questions():
+    write("suite.yaml", SUITE + "    traces: broken.json\n")
+    write("broken.json", "{not json")
+    done = gatejudge("audit", "suite.yaml")
+    assert done.returncode == 3
+    assert "unreadable: broken.json" in done.stdout
+    assert "use order: subsequence\n  a (suite.yaml:4)" in done.stdout
