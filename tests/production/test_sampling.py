@@ -43,7 +43,8 @@ def test_identical_traces_are_drawn_one_by_one():
 
 def test_each_utc_day_is_weighted_by_its_size_and_traces_without_a_time_are_reported():
     late = chats(12, time="2026-03-01T23:30:00-05:00")
-    log = write("log.jsonl", late + chats(2, 20, time="2026-03-01T09:00:00Z", weight=5) + chats(6, 30))
+    untimed = chats(5, 30) + chats(1, 40, time="0001-01-01T00:00:00+05:00")
+    log = write("log.jsonl", late + chats(2, 20, time="2026-03-01T09:00:00Z", weight=5) + untimed)
     sample = draw_sample([log], 4, per_day=True)
     assert sample.strata == [("2026-03-01", 2, 2), ("2026-03-02", 12, 4), ("no time", 6, 4)]
     assert [each.weight for _, each in sample] == [5] * 2 + [3] * 4 + [1.5] * 4
