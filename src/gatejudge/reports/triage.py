@@ -1,0 +1,55 @@
+"""A path that left the gold one, as an aligned diff."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gatejudge.files.yaml_spelling import inline
+from gatejudge.model.redaction import Redactor
+from gatejudge.model.values import counted, shorten
+from gatejudge.reports.wording import table, title
+from gatejudge.review.triage import Divergence, Triage
+from gatejudge.review.triage_paths import Step
+from gatejudge.review.triage_rules import suggest
+
+_MARKS = {"same": " ", "moved": ">", "changed": "~", "extra": "+", "missing": "-"}
+_COLUMN = 52
+
+
+def divergence_lines(divergence: Divergence) -> Iterator[str]:
+    runs = counted(len(divergence.results), "run")
+    yield f"{divergence.name}  {runs} took this path, such as {title(divergence.results[0])}"
+    redactor = Redactor(divergence.case.redact)
+    redactor.learn(divergence.case)
+    rows = [_row(step, divergence, redactor) for step in divergence.steps]
+    yield from (f"  {line}" for line in table([[" ", "gold", "this run", ""], *rows]))
+    choice, reason = suggest(divergence.steps, divergence.route)
+    yield f"  suggestion: {choice}, since {reason}"
+
+
+def coverage_line(triage: Triage, open_paths: int) -> str:
+    unseen = {"in cases with no `gold`": triage.without_gold, "with no stored trace": triage.without_trace}
+    others = "".join(f"; {count:,} more {why}" for why, count in unseen.items() if count)
+    compared = f"{counted(triage.compared, 'passing run')} compared with a gold path"
+    return f"{counted(open_paths, 'path')} to decide, in {compared}{others}."
+
+
+def _row(step: Step, divergence: Divergence, redactor: Redactor) -> list[str]:
+    gold = made = ""
+    wanted = redactor.mask(step.pattern.args or {}) if step.pattern else {}
+    if step.call is not None:
+        call = divergence.route.calls[step.call]
+        args = call.args
+        if step.kind == "changed":  # What differs comes first, so that it is not what gets cut.
+            wanted, args = _differing_first(wanted, args), _differing_first(args, wanted)
+        made = _call(f"{step.call + 1} {call.name}{' (failed)' * (call.status == 'error')}", args)
+    if step.pattern:
+        gold = _call(step.pattern.tool, wanted)
+    return [_MARKS[step.kind], gold, made, "" if step.kind == "same" else step.kind]
+
+
+def _differing_first(args: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    return dict(sorted(args.items(), key=lambda pair: other.get(pair[0], pair[1]) == pair[1]))
+
+
+def _call(name: str, args: dict[str, Any]) -> str:
+    return shorten(f"{name} {inline(args)}" if args else name, _COLUMN)
