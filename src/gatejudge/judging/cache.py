@@ -33,6 +33,7 @@ class Cache:
     def __init__(self, folder: str | PathLike[str] | None = None) -> None:
         self.folder = Path(folder or os.environ.get("GATEJUDGE_CACHE_DIR") or _user_folder()).expanduser()
         self._lock = threading.Lock()
+        self._writing = threading.Lock()
         self._store: Any = None
         self._unusable = False
         self._warned = False
@@ -45,7 +46,8 @@ class Cache:
     def put(self, key: str, verdicts: list[Verdict]) -> None:
         data = [verdict.model_dump(exclude_defaults=True) for verdict in verdicts]
         text = json.dumps({"verdicts": data, "check": short_digest([key, data])})
-        with self._tolerant() as store:
+        # Writers take turns, which beats SQLite's polling. Readers never wait for them.
+        with self._writing, self._tolerant() as store:
             if store is not None:
                 store.set(_row(key), text)
 
@@ -91,7 +93,7 @@ class Cache:
 
     @contextmanager
     def _tolerant(self) -> Iterator[Any]:
-        """Yield the store, or None if it won't open. Threads take turns, which beats SQLite's polling."""
+        """Yield the store, or None if it won't open."""
         with self._lock:
             if self._store is None and not self._unusable:
                 try:
@@ -99,10 +101,10 @@ class Cache:
                 except Exception as error:  # A damaged database can hold anything.
                     self._unusable = True
                     self._warn(error)
-            try:
-                yield self._store
-            except Exception as error:
-                self._warn(error)
+        try:
+            yield self._store
+        except Exception as error:
+            self._warn(error)
 
     def _warn(self, error: Exception) -> None:
         if not self._warned:
