@@ -15,7 +15,8 @@ from gatejudge.model.scoring import score, status_of
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.readers.load import load_trajectory
 from gatejudge.rules.gold import gold_groups
-from gatejudge.rules.plan import Groups, Plan
+from gatejudge.rules.plan import Plan
+from gatejudge.rules.requirements import Groups
 from gatejudge.rules.scene import Scene
 
 if TYPE_CHECKING:

@@ -22,6 +22,10 @@ _REQUIRED = {"required_tools", "required_calls"}
 
 def load_case(source: CaseLike) -> Case:
     """Return the case in a dict, or in a YAML or JSON file. A case without an id is named after its file."""
+    if type(source) is dict:
+        return Case.model_validate(source)
+    if isinstance(source, Case):
+        return source
     if not isinstance(source, str | PathLike):
         return Case.model_validate(source)
     document = load_yaml(Path(source))

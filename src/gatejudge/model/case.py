@@ -135,6 +135,7 @@ class Case(Contract):
         except (ValidationError, InvalidAt) as error:
             location, message = first_problem(error, data, CASE_KEYS)
         else:
+            object.__setattr__(case, "compiled", None)  # An empty slot is slow to ask for.
             return case
         invalid = InvalidCase(message)
         invalid.location = location

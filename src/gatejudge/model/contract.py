@@ -75,11 +75,9 @@ class Contract(Authored):
 
     def has_rules(self) -> bool:
         """Whether some trace could break these rules."""
-        return (
-            self.order == "exact"
-            or any(map(self.states, self.model_fields_set & _RULE_KEYS))
-            or any(not pattern.optional for pattern in self.required)
-        )
+        if self.order == "exact" or any(map(self.states, self.model_fields_set & _RULE_KEYS)):
+            return True
+        return any(not pattern.optional for group in self.required_groups for pattern in group)
 
     @model_validator(mode="after")
     def _paths_have_rules(self) -> Self:

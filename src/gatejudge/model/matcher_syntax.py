@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from gatejudge.model.base import InvalidAt
 from gatejudge.model.errors import suggestion
@@ -66,24 +66,26 @@ def _check_operator(name: str, operand: Any, siblings: Any) -> None:
         _check(operand)
 
 
-def _plain_json(value: Any) -> Any:
+def _plain_json(value: Any, *, is_matcher: bool = False) -> Any:
+    """Copy a value as JSON's own types."""
     try:
-        return to_jsonable_python(value)
-    except Exception as error:  # pydantic raises several kinds, for cycles and for foreign objects.
+        text = to_json(value)
+        plain = from_json(text)
+    except ValueError as error:
         raise ValueError(f"not JSON: {error}") from None
+    if is_matcher and b'"$' in text and isinstance(plain, dict | list):
+        _check(plain)
+    return plain
 
 
 def _matcher(value: Any) -> Any:
-    matcher = _plain_json(value)
-    if type(matcher) is dict or type(matcher) is list:
-        _check(matcher)
-    return matcher
+    return _plain_json(value, is_matcher=True)
 
 
 def _arguments(value: Any) -> Any:
     if value is not None and not isinstance(value, dict):
         raise ValueError("arguments are matched by an object, such as {id: ord-7}")
-    return _matcher(value)
+    return _plain_json(value, is_matcher=True)
 
 
 def _phrase(value: Any) -> Any:

@@ -13,7 +13,6 @@ from gatejudge.model.doubt import (
     UNPARSED,
     Doubt,
     Match,
-    every,
     holds_placeholder,
     some,
 )
@@ -61,36 +60,58 @@ def literal(value: Any) -> Any:
 
 def match(expected: Any, actual: Any, context: Context = NO_CONTEXT) -> Match:
     """An object matches on the fields that it lists, a list whole and in order, a scalar by JSON equality."""
-    kind = type(expected)
-    if kind is dict:
-        return _match_object(expected, actual, context)
-    if kind is list:
-        if type(actual) is not list:
-            return _wrong_shape(actual)
-        if len(expected) != len(actual):
-            return False
-        return every(map(match, expected, actual, [context] * len(actual)))
+    return _MATCH_BY_KIND.get(type(expected), _match_scalar)(expected, actual, context)
+
+
+def _match_scalar(expected: Any, actual: Any, context: Context) -> Match:
     if context.redacted and type(actual) is str and holds_placeholder(actual):
         return MASKED if _could_hide(actual, expected) else False
-    return bool(expected == actual) and (kind is bool) is (type(actual) is bool)
+    return bool(expected == actual) and (type(expected) is bool) is (type(actual) is bool)
 
 
+# These two loops are where a run's time goes, so they spell `every` out, and compare plain values in place.
 def _match_object(expected: dict[str, Any], actual: Any, context: Context) -> Match:
     if type(actual) is not dict and not has_operators(expected):
         return _wrong_shape(actual)
     verdict: Match = True
     for key, wanted in expected.items():
-        if key[:1] == "$" and is_operator(key):
+        if "$" in key and is_operator(key):
             found = _apply(key, wanted, actual, context)
-        else:
-            value = actual.get(field_name(key), MISSING)
-            hidden = value is MISSING and context.redacted and any(_could_hide(k, key) for k in actual)
+        elif (value := actual.get(field_name(key) if "$" in key else key, MISSING)) is MISSING:
+            hidden = context.redacted and any(_could_hide(name, key) for name in actual)
             found = MASKED if hidden else match(wanted, value, context)
-        if found is not True:
-            if found is False:
+        elif (kind := type(wanted)) is type(value) and kind in _PLAIN and not context.redacted:
+            if wanted != value:
                 return False
+            continue
+        else:
+            found = _MATCH_BY_KIND.get(kind, _match_scalar)(wanted, value, context)
+        if found is False:
+            return False
+        if found is not True:
             verdict = found
     return verdict
+
+
+def _match_list(expected: list[Any], actual: Any, context: Context) -> Match:
+    if type(actual) is not list:
+        return _wrong_shape(actual)
+    if len(expected) != len(actual):
+        return False
+    verdict: Match = True
+    for place, wanted in enumerate(expected):
+        if type(wanted) is str and wanted == actual[place] and not context.redacted:
+            continue
+        found = match(wanted, actual[place], context)
+        if found is False:
+            return False
+        if found is not True:
+            verdict = found
+    return verdict
+
+
+_PLAIN = (str, int)
+_MATCH_BY_KIND: dict[type, Callable[[Any, Any, Context], Match]] = {dict: _match_object, list: _match_list}
 
 
 def _wrong_shape(actual: Any) -> Match:

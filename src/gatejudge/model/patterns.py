@@ -61,11 +61,9 @@ class Pattern(Authored):
 
 
 def match_arguments(expected: Any, call: ToolCall, context: Context) -> Match:
-    if expected and call.raw_args is not None:
+    if call.raw_args is not None:
         return BAD_ARGUMENTS
-    if expected and call.args_unknown:
-        return NO_ARGUMENTS
-    return match(expected, call.args, context)
+    return NO_ARGUMENTS if call.args_unknown else match(expected, call.args, context)
 
 
 def _from_name(value: Any) -> Any:
@@ -80,10 +78,11 @@ class Required(Pattern):
     """The call need not occur; it counts only for `allowed_tools` and `no_extra_calls`."""
 
 
+_GROUPS = (list, tuple)
 _Required = Annotated[Required, BeforeValidator(_from_name, json_schema_input_type=str | Required)]
 RequiredEntry = Annotated[
     Annotated[_Required, Tag("one")] | Annotated[tuple[_Required, ...], Tag("group")],
-    Discriminator(lambda value: "group" if isinstance(value, list | tuple) else "one"),
+    Discriminator(lambda value: "group" if type(value) in _GROUPS else "one"),
 ]
 
 

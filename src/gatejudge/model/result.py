@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from gatejudge.model.base import Model
 from gatejudge.model.trajectory import Usage
@@ -15,7 +15,13 @@ DimensionName = Literal["outcome", "trajectory", "cost", "safety"]
 Answer = Literal["yes", "no", "unknown"]
 
 
-class Check(Model):
+class _Shared(Model):
+    """Never changes, so that the many results which hold an equal one can share it."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Check(_Shared):
     """The verdict of one rule."""
 
     name: str
@@ -71,12 +77,12 @@ class Judgment(Model):
     message: str = ""
 
 
-class Dimension(Model):
+class Dimension(_Shared):
     status: Status
     score: float | None = None
 
 
-class Metrics(Model):
+class Metrics(_Shared):
     steps: int = 0
     retries: int = 0
     """Calls to a tool whose previous call failed."""

@@ -1,6 +1,7 @@
 """From checks and judgments to a status, a score and dimensions."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypedDict
 
 from gatejudge.model.case import Case
@@ -44,12 +45,17 @@ def score(case: Case, parts: Parts) -> Scored:
         total = _weighted(case, dimensions) if case.scoring == "weighted" else _gated(status, measured)
     if status == "pass" and total is not None and case.min_score and round(total, 12) < case.min_score:
         status, message = "fail", f"score: {total:.3g} is below min_score {case.min_score:g}"
-    return Scored(status=status, score=total, dimensions=dimensions, message=message)
+    return {"status": status, "score": total, "dimensions": dimensions, "message": message}
 
 
 def _dimension(parts: Parts) -> Dimension:
     status = status_of(parts)
-    return Dimension(status=status, score=None if status == "error" else _mean(parts))
+    return _shared_dimension(status, None if status == "error" else _mean(parts))
+
+
+@lru_cache(maxsize=1024)
+def _shared_dimension(status: Status, score: float | None) -> Dimension:
+    return Dimension(status=status, score=score)
 
 
 def _mean(parts: Parts) -> float:
@@ -58,7 +64,10 @@ def _mean(parts: Parts) -> float:
 
 
 def _gated(status: Status, parts: Parts) -> float:
-    return 0.0 if status == "fail" else _mean([p for p in parts if not p.hard or type(p) is Judgment])
+    if status == "fail":
+        return 0.0
+    graded = [part for part in parts if not part.hard or type(part) is Judgment]
+    return _mean(graded) if graded else 1.0
 
 
 def _weighted(case: Case, dimensions: dict[DimensionName, Dimension]) -> float:

@@ -14,8 +14,10 @@ __all__ = ["load_trajectories", "load_trajectory", "register_reader"]
 
 def load_trajectory(source: Any, *, format: str | None = None) -> Trajectory:
     """Read the one trace in `source`. None, or more than one, is a `TraceError`."""
-    traces = load_trajectories(source, format=format)
+    traces = _read(source, format)
     trajectory = next(traces)
+    if isinstance(trajectory, TraceError):
+        raise trajectory
     if next(traces, None) is not None:
         raise TraceError("holds more than one trace; read them with load_trajectories", _path(source))
     return trajectory
@@ -26,14 +28,19 @@ def load_trajectories(source: Any, *, format: str | None = None) -> Iterator[Tra
 
     The format is detected from the content, unless `format` names it. `source` is never changed.
     """
-    if isinstance(source, Trajectory):
-        yield source
-        return
-    path = _path(source)
-    for trace in read_value(as_plain(source), format) if path is None else _read_path(path, format):
+    for trace in _read(source, format):
         if isinstance(trace, TraceError):
             raise trace
         yield trace
+
+
+def _read(source: Any, format: str | None) -> Iterator[Trajectory | TraceError]:
+    if type(source) is not dict:  # The commonest source skips the slower tests.
+        if isinstance(source, Trajectory):
+            return iter([source])
+        if (path := _path(source)) is not None:
+            return _read_path(path, format)
+    return iter(read_value(as_plain(source), format))
 
 
 def _path(source: Any) -> str | None:

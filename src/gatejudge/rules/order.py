@@ -16,7 +16,7 @@ def in_order(required: Requirements, exact: bool, pairing_checked: bool, scene: 
         return Finding("the required calls were not all made", status="skipped")
     used: set[int] = set()
     last: int | None = None
-    for group in filter(None, required.groups):
+    for group in required.groups:
         paired = _earliest_pairing(required, group, last, scene)
         if len(paired) < len(group):
             late = next(number for number in group if number not in paired)

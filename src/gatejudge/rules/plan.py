@@ -1,78 +1,71 @@
 """From a case's keys to its rules, once; and from those rules to checks, for each trace."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 from gatejudge.files.code import load_function
 from gatejudge.model.case import Case, check_name
 from gatejudge.model.contract import Contract
-from gatejudge.model.patterns import Required
 from gatejudge.model.result import Check, DimensionName, Metrics
 from gatejudge.model.tools import code_name
 from gatejudge.rules import limits, order, outcome, required, speech
 from gatejudge.rules.custom import returns_true
 from gatejudge.rules.forbidden import nothing_forbidden
-from gatejudge.rules.requirements import Requirements
+from gatejudge.rules.requirements import Groups, Requirements
 from gatejudge.rules.rule import Finding, Rule, check, find
 from gatejudge.rules.scene import Scene
 from gatejudge.rules.schemas import schemas_hold
 
-Groups = Sequence[Sequence[Required]]
-
-# The rules that need nothing but their own key: key, check, dimension, test.
-_SIMPLE: tuple[tuple[str, str, DimensionName, Callable[[Any, Scene], Finding | None]], ...] = (
-    ("followed_by", "order", "trajectory", order.followed_by),
-    ("required_args", "args", "trajectory", required.every_call_matches),
-    ("expected_state", "state", "outcome", outcome.final_state_is),
-    ("unchanged_state", "state", "safety", outcome.state_unchanged),
-    ("expected_answer", "answer", "outcome", outcome.answer_is),
-    ("expected_stop", "stop", "outcome", outcome.stop_is),
-    ("must_say", "answer", "outcome", speech.must_say),
-    ("never_say", "claim", "safety", speech.never_say),
-    ("max_steps", "steps", "trajectory", limits.max_steps),
-    ("max_errors", "errors", "trajectory", limits.max_errors),
-    ("max_retries", "retries", "trajectory", limits.max_retries),
-    ("max_interventions", "intervention", "trajectory", limits.max_interventions),
-    ("max_repeats", "loop", "trajectory", limits.max_repeats),
-    ("max_tokens", "budget", "cost", limits.max_tokens),
-    ("max_cost_usd", "budget", "cost", limits.max_cost_usd),
-    ("max_seconds", "budget", "cost", limits.max_seconds),
-)
+# The rules that need nothing but their own key, each with its check, dimension and test.
+_SIMPLE: dict[str, tuple[str, DimensionName, Callable[[Any, Scene], Finding | None]]] = {
+    "followed_by": ("order", "trajectory", order.followed_by),
+    "required_args": ("args", "trajectory", required.every_call_matches),
+    "expected_state": ("state", "outcome", outcome.final_state_is),
+    "unchanged_state": ("state", "safety", outcome.state_unchanged),
+    "expected_answer": ("answer", "outcome", outcome.answer_is),
+    "expected_stop": ("stop", "outcome", outcome.stop_is),
+    "must_say": ("answer", "outcome", speech.must_say),
+    "never_say": ("claim", "safety", speech.never_say),
+    "max_steps": ("steps", "trajectory", limits.max_steps),
+    "max_errors": ("errors", "trajectory", limits.max_errors),
+    "max_retries": ("retries", "trajectory", limits.max_retries),
+    "max_interventions": ("intervention", "trajectory", limits.max_interventions),
+    "max_repeats": ("loop", "trajectory", limits.max_repeats),
+    "max_tokens": ("budget", "cost", limits.max_tokens),
+    "max_cost_usd": ("budget", "cost", limits.max_cost_usd),
+    "max_seconds": ("budget", "cost", limits.max_seconds),
+}
+_SIMPLE_KEYS = list(_SIMPLE)
 
 
 class Plan:
     """A case, compiled."""
 
     def __init__(self, case: Case, gold: Groups | None) -> None:
-        self._required = _mandatory(case.required_groups)
-        self._gold = None if gold is None else _mandatory(gold)
+        self._required = Requirements(case.required_groups)
+        self._gold = None if gold is None else Requirements(gold)
         self._gold_groups = gold or ()
         self._selected = case.checks
         self._rules = [*self._compile(case, case, []), *_case_rules(case)]
         if case.soft:
             soft = self._compile(case.soft, case, case.required_groups)
             self._rules += [rule._replace(hard=False) for rule in soft]
+        if case.checks is not None:
+            self._rules = [
+                each if self._runs(each.name) else each._replace(test=_left_out) for each in self._rules
+            ]
 
     def check(self, scene: Scene) -> list[Check]:
-        return [
-            check(rule if self._runs(rule.name) else rule._replace(test=_left_out), scene)
-            for rule in self._rules
-        ]
+        return [check(rule, scene) for rule in self._rules]
 
     def measure(self, scene: Scene) -> Metrics:
         reference = self._gold or self._required
         steps, wanted, errors = len(scene.calls), len(reference.patterns), len(limits.failed_calls(scene))
+        retries = len(limits.retries(scene)) if errors else 0
+        interventions = len(scene.trajectory.interventions) if steps < len(scene.trajectory.events) else 0
         paired = len(reference.pair(scene)) if wanted else 0
-        known = wanted and not scene.doubt
-        return Metrics(
-            steps=steps,
-            retries=len(limits.retries(scene)) if errors else 0,
-            errors=errors,
-            interventions=len(scene.trajectory.interventions) if steps < len(scene.trajectory.events) else 0,
-            precision=paired / steps if known and steps else None,
-            recall=paired / wanted if known else None,
-        )
+        return _metrics(steps, retries, errors, interventions, paired, 0 if scene.doubt else wanted)
 
     def _runs(self, name: str) -> bool:
         return self._selected is None or name in self._selected
@@ -84,21 +77,21 @@ class Plan:
             yield from self._surplus_rules(contract, outer)
         if contract.forbidden:
             yield Rule("forbidden", partial(nothing_forbidden, contract.forbidden), "safety")
-        given = contract.model_fields_set
-        for key, name, dimension, test in _SIMPLE:
-            if key in given and contract.states(key):
+        for key in sorted(_SIMPLE.keys() & contract.model_fields_set, key=_SIMPLE_KEYS.index):
+            if contract.states(key):
+                name, dimension, test = _SIMPLE[key]
                 yield Rule(name, partial(test, getattr(contract, key)), dimension)
         if contract.any_of:
             around = [*outer, *contract.required_groups]
             paths = [list(self._compile(path, case, around)) for path in contract.any_of]
-            sizes = [_mandatory(path.required_groups) for path in contract.any_of]
+            sizes = [Requirements(path.required_groups) for path in contract.any_of]
             yield Rule("path", partial(_one_path_holds, paths, sizes))
         for code in contract.custom:
             function = load_function(code, case.folder, case.place_of(code_name(code)))
             yield Rule(check_name(code), partial(returns_true, function))
 
     def _path_rules(self, contract: Contract, case: Case) -> Iterator[Rule]:
-        own = self._required if contract is case else _mandatory(contract.required_groups)
+        own = self._required if contract is case else Requirements(contract.required_groups)
         exact = contract.order == "exact"
         gate = self._gold if exact and (contract is case or not own.patterns) else None
         # An order with no calls of its own is about the case's.
@@ -121,8 +114,8 @@ class Plan:
         shared = [*outer, *contract.required_groups]
         if contract.order == "exact" and not shared:
             shared = [*self._gold_groups]
-        paths = [Requirements([*shared, *path.required_groups]) for path in contract.any_of]
-        paths = paths or [Requirements(shared)]
+        alternatives = [[*shared, *path.required_groups] for path in contract.any_of] or [shared]
+        paths = [Requirements(groups, with_optional=True) for groups in alternatives]
         if contract.allowed_tools is not None:
             names = [pattern.tool for path in paths for pattern in path.patterns]
             allowed = [*contract.allowed_tools, *names, *(contract.required_args or ())]
@@ -138,8 +131,16 @@ def _case_rules(case: Case) -> Iterator[Rule]:
         yield Rule("state", partial(outcome.initial_state_is, case.initial_state), "outcome")
 
 
-def _mandatory(groups: Groups) -> Requirements:
-    return Requirements([[pattern for pattern in group if not pattern.optional] for group in groups])
+@lru_cache(maxsize=4096)
+def _metrics(steps: int, retries: int, errors: int, interventions: int, paired: int, wanted: int) -> Metrics:
+    return Metrics(
+        steps=steps,
+        retries=retries,
+        errors=errors,
+        interventions=interventions,
+        precision=paired / steps if wanted and steps else None,
+        recall=paired / wanted if wanted else None,
+    )
 
 
 def _left_out(scene: Scene) -> Finding:

@@ -2,46 +2,52 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import Any
 
 from gatejudge.model.pairing import Pairing
 from gatejudge.model.patterns import Required
 from gatejudge.rules.scene import Scene
 
-_WORTH_AN_INDEX = 4
+Groups = Sequence[Sequence[Required]]
+
+_WORTH_AN_INDEX = 20
 _SCALARS = frozenset({str, int, float, bool})
 
 
 class Requirements:
     """A list of patterns, in groups, compiled once."""
 
-    def __init__(self, groups: Sequence[Sequence[Required]]) -> None:
-        self.patterns: list[Required] = []
-        self.groups: list[range] = []
-        for group in groups:
-            start = len(self.patterns)
-            self.patterns += group
-            self.groups.append(range(start, len(self.patterns)))
-        self._literals: dict[int, tuple[tuple[str, ...], tuple[Any, ...]]] = {}
+    def __init__(self, groups: Groups, *, with_optional: bool = False) -> None:
+        self._groups, self._with_optional = groups, with_optional
+        self.patterns = [each for group in groups for each in group if with_optional or not each.optional]
+
+    @cached_property
+    def groups(self) -> list[range]:
+        """The numbers of the patterns in each group."""
+        sizes = (sum(self._with_optional or not each.optional for each in group) for group in self._groups)
+        return [range(start, end) for start, end in pairwise(accumulate(sizes, initial=0)) if end > start]
 
     def candidates(self, scene: Scene, number: int) -> Sequence[int]:
         """Return the calls that may match a pattern: those to its tool that have its literal arguments."""
-        tool = self.patterns[number].tool
-        calls = scene.calls_to(tool)
-        if len(calls) <= _WORTH_AN_INDEX or scene.redacted:
-            return calls
-        if number not in self._literals:
-            self._literals[number] = _literals(self.patterns[number].args or {})
-        names, values = self._literals[number]
-        if (tool, names) not in scene.memo:
-            scene.memo[tool, names] = _index(scene, calls, names)
-        index: dict[Any, list[int]] | None = scene.memo[tool, names]
-        return calls if index is None else index.get(values, ())
+        if len(scene.calls) <= _WORTH_AN_INDEX or scene.redacted:
+            return scene.calls_to(self.patterns[number].tool)
+        shape, values = self._literals[number]
+        if shape not in scene.memo:
+            scene.memo[shape] = _index(scene, *shape)
+        index: dict[Any, list[int]] | None = scene.memo[shape]
+        return scene.calls_to(shape[0]) if index is None else index.get(values, ())
+
+    @cached_property
+    def _literals(self) -> list[tuple[tuple[str, ...], Any]]:
+        return list(map(_literals, self.patterns))
 
     def fits(self, scene: Scene, number: int, call: int) -> bool:
         pattern, made = self.patterns[number], scene.calls[call]
         scene.focus = call
-        return pattern.accepts_status(made) and scene.meets(pattern.matches_details(made, scene))
+        found = pattern.accepts_status(made) and pattern.matches_details(made, scene)
+        return found is True or scene.meets(found)
 
     def pair(self, scene: Scene) -> dict[int, int]:
         """Return a maximum matching, as the pattern of each paired call. Several rules share it."""
@@ -70,22 +76,26 @@ class Requirements:
         return Requirements([bare])
 
 
-def _literals(args: dict[str, Any]) -> tuple[tuple[str, ...], tuple[Any, ...]]:
-    exact = args.get("$exact")
-    fields = exact if type(exact) is dict else args
-    scalars = {name: value for name, value in fields.items() if type(value) in _SCALARS and name[:1] != "$"}
-    return tuple(scalars), tuple(scalars.values())
+def _literals(pattern: Required) -> tuple[tuple[str, ...], Any]:
+    """Return the tool with the names of its literal arguments, and their values as the index keys them."""
+    args = pattern.args or {}
+    fields = args["$exact"] if type(args.get("$exact")) is dict else args
+    names = [name for name, value in fields.items() if type(value) in _SCALARS and "$" not in name]
+    return (pattern.tool, *names), itemgetter(*names)(fields) if names else None
 
 
-def _index(scene: Scene, calls: Sequence[int], names: tuple[str, ...]) -> dict[Any, list[int]] | None:
-    """Group calls by their values of some arguments. None if any of them might have any value."""
+def _index(scene: Scene, tool: str, *names: str) -> dict[Any, list[int]] | None:
+    """Group a tool's calls by their values of some arguments. None if that can't rule any call out."""
+    if not names:
+        return None
     index: dict[Any, list[int]] = {}
-    for number in calls:
+    values_of = itemgetter(*names)
+    for number in scene.calls_to(tool):
         call = scene.calls[number]
         if call.args_unknown:
             return None
         try:
-            index.setdefault(tuple(map(call.args.get, names)), []).append(number)
-        except TypeError:  # A list or object, which equals no literal.
+            index.setdefault(values_of(call.args), []).append(number)
+        except (KeyError, TypeError):  # Missing, or a list or object: neither equals a literal.
             continue
     return index

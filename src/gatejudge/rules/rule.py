@@ -1,6 +1,7 @@
 """What a rule is, and how its finding becomes a check."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -80,9 +81,7 @@ def find(test: Test, scene: Scene) -> Finding | None:
 def check(rule: Rule, scene: Scene) -> Check:
     finding = find(rule.test, scene)
     if finding is None:
-        return Check(
-            name=rule.name, status="pass", hard=rule.hard, dimension=rule.dimension, score=rule.earns
-        )
+        return _passed(rule.name, rule.hard, rule.dimension, rule.earns)
     verdict = Check(
         name=rule.name,
         status=finding.status,
@@ -96,3 +95,8 @@ def check(rule: Rule, scene: Scene) -> Check:
         actual=finding.actual,
     )
     return verdict if finding.status == "skipped" else scene.redactor.mask_model(verdict)
+
+
+@lru_cache(maxsize=1024)
+def _passed(name: str, hard: bool, dimension: DimensionName, score: float | None) -> Check:
+    return Check(name=name, status="pass", hard=hard, dimension=dimension, score=score)

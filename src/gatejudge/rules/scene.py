@@ -37,7 +37,7 @@ class Scene(Context):
             self.by_tool.setdefault(call.name, []).append(index)
 
     def calls_to(self, glob: str) -> Sequence[int]:
-        if not is_glob(glob):
+        if glob.isidentifier() or not is_glob(glob):
             return self.by_tool.get(glob, ())
         if glob not in self.memo:
             names = [name for name in self.by_tool if name_matches(glob, name)]
