@@ -34,11 +34,14 @@ class Cache:
         self.folder = Path(folder or os.environ.get("GATEJUDGE_CACHE_DIR") or _user_folder()).expanduser()
         self._lock = threading.Lock()
         self._writing = threading.Lock()
+        self._unwritten: dict[str, str] = {}
         self._store: Any = None
         self._unusable = False
         self._warned = False
 
     def get(self, key: str) -> list[Verdict] | None:
+        if text := self._unwritten.get(key):
+            return _decoded(key, text)
         with self._tolerant() as store:
             return _decoded(key, store.get(_row(key))) if store is not None else None
         return None
@@ -46,10 +49,20 @@ class Cache:
     def put(self, key: str, verdicts: list[Verdict]) -> None:
         data = [verdict.model_dump(exclude_defaults=True) for verdict in verdicts]
         text = json.dumps({"verdicts": data, "check": short_digest([key, data])})
-        # Writers take turns, which beats SQLite's polling. Readers never wait for them.
-        with self._writing, self._tolerant() as store:
-            if store is not None:
-                store.set(_row(key), text)
+        self._unwritten[key] = text
+        # Whichever thread is writing takes this entry along, so no other waits for the database.
+        while self._unwritten and self._writing.acquire(blocking=False):
+            try:
+                self._write_all()
+            finally:
+                self._writing.release()
+
+    def _write_all(self) -> None:
+        for key, text in self._unwritten.copy().items():
+            with self._tolerant() as store:
+                if store is not None:
+                    store.set(_row(key), text)
+            del self._unwritten[key]
 
     def info(self) -> CacheInfo:
         if not self._files():
