@@ -135,10 +135,14 @@ def _listing(run: Run, summary: Summary, used: int) -> dict[str, Any]:
 def _entry(row: Row, changes: dict[str, str], *, by_trace: bool) -> dict[str, Any]:
     result = row.result
     name = str(result.trace_id if by_trace else result.case_id)
+    # The list is narrow, so a title holds only what tells its result from the others.
+    of_case = wording.title(result.model_copy(update={"source": None}))
+    title = (result.trace_id or result.source or of_case) if by_trace else of_case
     return {
         "number": row.number + 1,
         "name": line(name, _LONGEST_NAME),
-        "title": line(wording.title(result), _LONGEST_NAME),
+        "title": line(title, _LONGEST_NAME),
+        "source": line(result.source or "", _LONGEST_NAME),
         "word": wording.verdict_word(result),
         "alarming": not is_as_expected(result),
         "reason": line("; ".join(wording.reasons(result)), _LONGEST_NAME),

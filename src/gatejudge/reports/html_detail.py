@@ -117,7 +117,7 @@ class Detail:
             event.get("error_inferred") and "error read from its wording",
             event.get("raw_args") is not None and "the arguments are not an object",
         ]
-        noted = "; ".join(filter(None, notes))
+        noted = "; ".join(note for note in notes if note)
         data = {"kind": event["kind"]} | ({"note": line(noted, _SHORT_TEXT)} if noted else {})
         if event["kind"] == "message":
             return data | {"role": event["role"], "text": self._text(event["text"])}
@@ -151,7 +151,8 @@ def _facts(result: Result, trace: dict[str, Any]) -> dict[str, str]:
         "weight": result.weight,
     }
     facts = {
-        "trace": result.trace_id != result.source and result.trace_id,
+        "trace": result.source,
+        "id": result.trace_id != result.source and result.trace_id,
         "ran": result.time and f"{result.time:%Y-%m-%d %H:%M %Z}",
         "stop reason": trace.get("stop_reason"),
         **{

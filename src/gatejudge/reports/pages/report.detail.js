@@ -19,9 +19,6 @@ function detailView(result) {
   const faults = checks.filter(isFault);
   const findings = el(
     "section.findings",
-    result.word === "CAUGHT" && el("p.muted", "A negative control: it is meant to fail, and it did."),
-    result.word === "UNTESTED" && notice("A negative control that is left to a judge that was not asked."),
-    message && el(`p.notice.${toneOf(result.word)}`, message),
     checks.length && [
       el("h3", "Rules"),
       faults.map(faultView),
@@ -32,7 +29,14 @@ function detailView(result) {
   const steps = timeline?.length
     ? timelineView(timeline, faults)
     : el("p.muted", timeline ? "No events." : "No trace was kept.");
-  return [heading, factList(facts), el("div.columns", findings, el("section", el("h3", "Timeline"), steps))];
+  return [
+    heading,
+    factList(facts),
+    result.word === "CAUGHT" && el("p.muted", "A negative control: it is meant to fail, and it did."),
+    result.word === "UNTESTED" && notice("A negative control that is left to a judge that was not asked."),
+    message && el(`p.notice.${toneOf(result.word)}`, message),
+    el("div.columns", findings, el("section", el("h3", "Timeline"), steps)),
+  ];
 }
 
 function faultView(check) {
@@ -62,12 +66,12 @@ function faultView(check) {
 }
 
 function otherChecks(checks) {
-  const chip = ({ name, status, message }) =>
-    el(
-      `li.chip.${toneOf(status)}`,
-      status === "pass" ? `✓ ${name}` : `${name} skipped${message && `: ${message}`}`,
-    );
-  return checks.length && el("ul.chips", checks.map(chip));
+  const label = ({ name, status, message }) =>
+    status === "pass" ? `✓ ${name}` : `${name} skipped${message && `: ${message}`}`;
+  const chips = [...Map.groupBy(checks, label)].map(([text, alike]) =>
+    el(`li.chip.${toneOf(alike[0].status)}`, text, alike.length > 1 && ` ×${alike.length}`),
+  );
+  return chips.length && el("ul.chips", chips);
 }
 
 function judgmentView(judgment) {

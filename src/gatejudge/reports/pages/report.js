@@ -22,7 +22,7 @@ function searchable(result) {
   const { checks = [], judgments = [], timeline, message } = result.detail ?? {};
   const events = (timeline ?? []).filter(({ role }) => role !== "system" && role !== "instructions");
   return [
-    [result.title, result.name, result.reason, result.tags, message],
+    [result.title, result.name, result.source, result.reason, result.tags, message],
     checks.map((check) => check.message),
     judgments.map(({ criteria }) => criteria.map(({ reason, quote }) => [reason, quote])),
     events.map(({ name, text, args, output }) => [name, text, args, output]),
@@ -64,7 +64,7 @@ function rowView(result, place) {
   const row = el(
     "div.row",
     el("div", badge(result.word), el("b", result.title), result.change && badge(result.change)),
-    el("p.muted", result.reason || result.tags.join(", ")),
+    el("p.muted", result.reason || result.tags.join(", ") || result.source),
   );
   Object.assign(row.style, { top: `${place * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
   row.addEventListener("click", () => choose(result));
