@@ -171,6 +171,7 @@ def test_a_big_trace_gives_a_bounded_number_of_mutants():
     calls = [call(f"update_{'abcdefghijkl'[n % 12]}", {"id": f"x-{n}"}) for n in range(600)]
     found = audit({"max_steps": 1000}, run(*calls))
     assert max(score.mutants for score in found.kinds.values()) == 8
+    assert all(each.rule for each in found.survivors)
 
 
 def test_no_secret_is_reported_and_the_rule_still_works():

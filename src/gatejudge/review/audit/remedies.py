@@ -14,6 +14,8 @@ from gatejudge.review.audit.names import could_be_id
 from gatejudge.review.audit.paths import matcher_at, merged, names_in, scalars, value_at
 from gatejudge.review.audit.subject import Rule, Subject
 
+_MOST_LISTED = 20
+
 
 def for_wrong_id(subject: Subject, call: ToolCall, path: Location) -> Iterator[Rule]:
     case, tool = subject.case, glob.escape(call.name)
@@ -35,9 +37,10 @@ def for_wrong_id(subject: Subject, call: ToolCall, path: Location) -> Iterator[R
         if names_in(at) == names_in(path)
     )
     seen = {"$seen_in": ["user", "*"]}
-    for allowed in ({"$in": list(good)}, seen):
+    for allowed in [{"$in": list(good)}, seen] if len(good) <= _MOST_LISTED else [seen]:
         other = {"$absent": False, "$not": allowed}
         yield _adding(case, "forbidden_calls", {"tool": tool, "args": matcher_at(path, other)})
+    yield from for_missing_call(subject, call)
 
 
 def for_missing_call(subject: Subject, call: ToolCall) -> Iterator[Rule]:
