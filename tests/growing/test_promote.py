@@ -129,6 +129,10 @@ def test_a_guess_is_not_added_to_a_case_that_has_rules():
     assert statuses() == ["pass", "pass"]
 
 
+def test_it_says_when_the_traces_case_is_not_in_the_suite():
+    assert 'no case "broken"' in command("promote", "bad.json", "--suite", "new.yaml").output
+
+
 def test_a_control_is_expected_to_fail():
     command("promote", "bad.json", "--suite", "suite.yaml", "--control")
     command("run", "suite.yaml")

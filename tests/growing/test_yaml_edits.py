@@ -30,6 +30,7 @@ def opened(text):
 def test_edits_only_insert_text(text):
     file = opened(text)
     new = {"id": "no", "long": ["a: b #" * 30, {"$x": 1e300}], "lines": "a\nb\u2028"}
+    new |= {} if text.startswith("{") else {"by text": {"k" * 2000: 1}}
     first = file.document.data["cases"][0] | {"list": ["x", {"y": 1}], "soft": {"n": 2}}
     wanted = file.document.data | {"cases": [first, *file.document.data["cases"][1:], new]}
     file = file.extend(("cases", 0, "list"), [{"y": 1}]).set(("cases", 0, "soft", "n"), 2)

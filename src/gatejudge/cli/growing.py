@@ -63,6 +63,7 @@ def promote(
     case_id: CaseId = None,
     control: Annotated[bool, Option("--control", help="Make it a negative control: expect: fail.")] = False,
     format: options.Format = None,
+    rubrics_dir: options.RubricsFolder = None,
     store: options.StoreFolder = DEFAULT_STORE,
 ) -> None:
     """Turn a failure into a regression case."""
@@ -73,7 +74,7 @@ def promote(
     stored = open_store(store).find(run) if run and not trace else None
     if suite is None and stored and not stored.manifest.one_contract:
         suite = stored.suite_path
-    promoter = Promoter(suite) if suite else None
+    promoter = Promoter(suite, rubrics_dir) if suite else None
     if promoter and trace and not (run or labels):
         failures = from_traces(trace, format, promoter.cases, case)
     elif promoter and stored and case and not labels:

@@ -12,6 +12,7 @@ Notes = Mapping[Location, str]
 """The comment above each value."""
 
 _WIDTH = 100
+_LONGEST_KEY = 1000  # Past about this, YAML needs a key to be announced.
 _PLAIN = re.compile(r"[A-Za-z_$][\w$./-]*( [\w$./-]+)*", re.ASCII)
 # YAML 1.1 reads more of these as something else than we do, and other tools open the file too.
 _RESERVED = frozenset({"null", "true", "false", "yes", "no", "on", "off", "y", "n"})
@@ -21,7 +22,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 def inline(value: Any, *, as_json: bool = False) -> str:
     """Spell a value on one line."""
     if isinstance(value, dict):
-        pairs = (f"{inline(k, as_json=as_json)}: {inline(v, as_json=as_json)}" for k, v in value.items())
+        pairs = (f"{_key(key, as_json)}: {inline(item, as_json=as_json)}" for key, item in value.items())
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list):
         return f"[{', '.join(inline(item, as_json=as_json) for item in value)}]"
@@ -36,6 +37,11 @@ def inline(value: Any, *, as_json: bool = False) -> str:
 def block(value: dict[str, Any] | list[Any], notes: Notes | None = None) -> list[str]:
     """Spell an object or a list as lines, with no indentation at the top."""
     return list(_entries(value, notes or {}, ()))
+
+
+def _key(key: str, as_json: bool) -> str:
+    spelt = inline(key, as_json=as_json)
+    return f"? {spelt}" if len(spelt) > _LONGEST_KEY and not as_json else spelt
 
 
 def json_lines(value: Any) -> list[str]:
@@ -70,6 +76,8 @@ def _entries(value: dict[str, Any] | list[Any], notes: Notes, at: Location) -> I
 
 def _fits_a_line(value: Any, notes: Notes, at: Location) -> bool:
     if not value or not isinstance(value, dict | list):
+        return True
+    if isinstance(value, dict) and any(_key(key, False)[0] == "?" for key in value):
         return True
     if any(place[:-1][: len(at)] == at for place in notes):
         return False

@@ -12,6 +12,8 @@ def promotion_lines(promotions: Sequence[Promotion], control: bool) -> Iterator[
             yield f"{promotion.case_id} in {promotion.file} holds this failure already; nothing was added."
             continue
         yield f"Added {promotion.case_id} to {promotion.file}, with its redacted trace in {promotion.trace}."
+        if promotion.unknown_source:
+            yield f'  The suite has no case "{promotion.unknown_source}" to take rules from; --case names another.'
         yield from (f"  {line}" for line in _verdict(promotion))
         yield from (f"  Before a live run: {caution}." for caution in promotion.cautions if not control)
     if not any(promotion.trace for promotion in promotions):

@@ -22,7 +22,7 @@ from gatejudge.pipeline import as_case_reads, gate, load_rubrics
 from gatejudge.review.observed import Observed
 from gatejudge.review.promote_mocks import cautions, unnumbered, with_live_setting
 from gatejudge.review.promote_rules import propose
-from gatejudge.review.suite_edits import ADDED_TO_DEFAULTS, WrittenCase, with_cases
+from gatejudge.review.suite_edits import ADDED_TO_DEFAULTS, WrittenCase, defaults_in, with_cases
 from gatejudge.runs.suite import load_suite
 
 _TRACES = "regressions"
@@ -48,6 +48,8 @@ class Promotion:
     file: Path
     trace: Path | None = None
     """None if the suite had this failure already."""
+    unknown_source: str | None = None
+    """The case that the trace names, if the suite lacks it."""
     result: Result | None = None
     """The new case's rules on the saved trace; None if it had none."""
     judged: list[str] = field(default_factory=list)
@@ -59,15 +61,16 @@ class Promotion:
 class Promoter:
     """Adds cases to a suite's file or folder. Nothing is written until `save`."""
 
-    def __init__(self, suite: Path) -> None:
+    def __init__(self, suite: Path, rubrics_dir: Path | None = None) -> None:
+        self._rubrics_dir = rubrics_dir
         in_folder = suite.is_dir() or (not suite.exists() and not suite.suffix)
         self._file = YamlFile.open(suite / _FILE_IN_A_FOLDER if in_folder else suite)
         has_cases = any(suite.rglob("*.[yY]*[mM][lL]")) if in_folder else self._file.document.data is not None
         self.cases = {case.id: case for case in (load_suite(suite).cases if has_cases else ())}
-        self._defaults = WrittenCase(*with_cases(self._file, [({}, {})])).defaults
+        self._defaults = defaults_in(self._file)
         self._new: list[tuple[dict[str, Any], Notes]] = []
         self._traces: dict[Path, Trajectory] = {}
-        self._source_files: dict[Path, YamlFile] = {}
+        self._source_files = {self._file.path: self._file}
 
     def add(self, failure: Failure, case_id: str | None = None, *, control: bool = False) -> Promotion:
         inherited = self._inherited(failure.source)
@@ -92,7 +95,7 @@ class Promoter:
         case = {key: value for key, value in head.items() if value} | with_live_setting(
             inherited, run, setting
         )
-        promotion = Promotion(case_id, self._file.path, trace)
+        promotion = Promotion(case_id, self._file.path, trace, None if source_id else masked.case_id)
         stored = failure.stored.judgments if failure.stored else []
         promotion.judged = [each.rubric for each in stored if each.status == "fail" and each.hard]
         self._new.append(self._made_to_fail(case, run, promotion))
@@ -105,7 +108,7 @@ class Promoter:
         """The traces come first, so that no case is ever without its own."""
         if not self._new:
             return
-        file, _ = with_cases(self._file, self._new)
+        file = with_cases(self._file, self._new)
         for path, trajectory in self._traces.items():
             write_atomically(path, json.dumps(trajectory.to_dict(), indent=2, ensure_ascii=False) + "\n")
         file.save()
@@ -158,7 +161,7 @@ class Promoter:
             note = f"A guess, since {why}. Replace it if the fault was another."
             head = {key: value for key, value in case.items() if key != "tools"}
             return head | rule | case, {(key,): note for key in rule}
-        load_rubrics(loaded, None)
+        load_rubrics(loaded, self._rubrics_dir)
         promotion.result = gate(loaded, run.trajectory, [], rules_only=True).result
         if promotion.result.status == "fail" or promotion.judged:
             return case, {}

@@ -28,7 +28,7 @@ class WrittenCase:
 
     @classmethod
     def find(cls, file: YamlFile, case_id: str | None) -> Self:
-        place = _list_of_cases(file.document.data)
+        place = _list_of_cases(file)
         if place is None:
             return cls(file, ())
         for index in range(len(file.value_at(place))):
@@ -53,12 +53,7 @@ class WrittenCase:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """What the suite gives each case, by the name of the field."""
-        if self.location[:1] != ("cases",):
-            return {}
-        suite = _by_field(self.file.document.data)
-        shared = {key: suite[key] for key in ("redact", "error_when") if key in suite}
-        return shared | _by_field(suite.get("defaults") or {})
+        return defaults_in(self.file)
 
     def in_force(self) -> dict[str, Any]:
         """The case's keys with the suite's defaults, by the name of the field."""
@@ -89,19 +84,28 @@ class WrittenCase:
         return replace(self, file=self.file.set((*self.location, *inside), value))
 
 
-def with_cases(file: YamlFile, cases: Sequence[tuple[dict[str, Any], Notes]]) -> tuple[YamlFile, Location]:
-    """Append cases, each with its comments. Return the place of the first too."""
+def with_cases(file: YamlFile, cases: Sequence[tuple[dict[str, Any], Notes]]) -> YamlFile:
+    """Append cases, each with its comments."""
     if file.document.data is None:
         file = file.set((), {"format_version": 1, "cases": []})
-    if (place := _list_of_cases(file.document.data)) is None:
+    if (place := _list_of_cases(file)) is None:
         raise CaseError("this holds one case, not `cases:`; give a suite's file or folder", file.path)
     notes = {(index, *at): note for index, (_, own) in enumerate(cases) for at, note in own.items()}
-    return file.extend(place, [case for case, _ in cases], notes), (*place, len(file.value_at(place)))
+    return file.extend(place, [case for case, _ in cases], notes)
+
+
+def defaults_in(file: YamlFile) -> dict[str, Any]:
+    """What a file gives each of its cases, by the name of the field."""
+    suite = _by_field(file.document.data) if _list_of_cases(file) else {}
+    shared = {key: suite[key] for key in ("redact", "error_when") if key in suite}
+    return shared | _by_field(suite.get("defaults") or {})
 
 
 def _by_field(written: dict[str, Any]) -> dict[str, Any]:
     return {_field_of(key): value for key, value in written.items()}
 
 
-def _list_of_cases(data: Any) -> Location | None:
-    return () if isinstance(data, list) else ("cases",) if "cases" in data else None
+def _list_of_cases(file: YamlFile) -> Location | None:
+    """Return None if the file is a single case, or is empty."""
+    data = file.document.data
+    return () if isinstance(data, list) else ("cases",) if "cases" in (data or ()) else None

@@ -24,7 +24,7 @@ from gatejudge.readers.load import load_trajectory
 from gatejudge.review.suite_edits import WrittenCase
 from gatejudge.review.triage_paths import Route, Step, align, follows
 from gatejudge.review.triage_rules import Rule, rules_against
-from gatejudge.rules.plan import Groups
+from gatejudge.rules.requirements import Groups
 from gatejudge.runs.store import Run
 from gatejudge.runs.suite import Suite
 

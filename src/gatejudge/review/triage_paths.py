@@ -13,7 +13,7 @@ from gatejudge.model.patterns import Required
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.model.values import identity
 from gatejudge.review.observed import Observed, shortest
-from gatejudge.rules.plan import Groups
+from gatejudge.rules.requirements import Groups
 from gatejudge.rules.scene import Scene
 
 
