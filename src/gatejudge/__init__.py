@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from gatejudge.agents.recorder import Recorder, ToolError
     from gatejudge.files.cases import load_case
     from gatejudge.judging.cassette import Cassette
-    from gatejudge.judging.judge import Judge, JudgeReply, JudgeRequest
+    from gatejudge.judging.judge import Judge, JudgeReply, JudgeRequest, JudgeUnavailable
     from gatejudge.judging.llm import LLMJudge
     from gatejudge.model.case import Case
     from gatejudge.model.errors import GatejudgeError, JudgeError
@@ -27,6 +27,7 @@ __all__ = [
     "JudgeError",
     "JudgeReply",
     "JudgeRequest",
+    "JudgeUnavailable",
     "LLMJudge",
     "Recorder",
     "Result",
@@ -49,7 +50,7 @@ _MODULES = {
     "agents.recorder": ("Recorder", "ToolError"),
     "files.cases": ("load_case",),
     "judging.cassette": ("Cassette",),
-    "judging.judge": ("Judge", "JudgeReply", "JudgeRequest"),
+    "judging.judge": ("Judge", "JudgeReply", "JudgeRequest", "JudgeUnavailable"),
     "judging.llm": ("LLMJudge",),
     "model.case": ("Case",),
     "model.errors": ("GatejudgeError", "JudgeError"),

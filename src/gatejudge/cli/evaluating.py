@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from gatejudge.cli import options
-from gatejudge.cli.console import report, say, showing_progress
+from gatejudge.cli.console import report, showing_progress
 from gatejudge.cli.options import (
     DEFAULT_STORE,
     GateOptions,
@@ -55,7 +55,6 @@ def check(
     if sample is None and (sampling.per_day or sampling.by):
         raise GatejudgeError("--per-day and --by need --sample N")
     drawn = None if sample is None else draw_sample(traces, sample, format=format, **vars(sampling))
-    say((f"note: {note}" for note in (drawn.notes if drawn else ())), err=True)
     keeps = save or any(each is not None for each in (label, resume, baseline))
     given = {
         "traces": traces if drawn is None else drawn,

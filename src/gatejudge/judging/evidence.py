@@ -17,10 +17,10 @@ def gather(name: str, options: EvidenceOptions, case: Case, trajectory: Trajecto
             telling = _telling(trajectory.calls)
             return [_call(step, call, options.fields, telling) for step, call in _steps(trajectory, options)]
         case "tool_results":
-            return [
-                {"step": step, "tool": call.name} | _result(call, options.fields)
-                for step, call in _steps(trajectory, options)
-            ]
+            steps = list(_steps(trajectory, options))
+            if steps and all(call.status == "unknown" and call.output is None for _, call in steps):
+                return None  # A log without results would make every fact look invented.
+            return [{"step": step, "tool": call.name} | _result(call, options.fields) for step, call in steps]
         case "interventions":
             return [_intervention(each) for each in trajectory.interventions]
         case "transcript":

@@ -96,7 +96,7 @@ class Panel:
     def stop(self) -> None:
         """End all waiting at once, and send nothing more."""
         self._meter.stop()
-        self._keep_recordings()
+        self.keep_recordings()
 
     def decide(self, question: Question) -> Judgment:
         """Safe from any thread. A judge that fails gives `error`; nothing is raised."""
@@ -108,7 +108,7 @@ class Panel:
         try:
             verdicts = self._verdicts(question, lineup, answers)
         except JudgeError as fault:
-            self._keep_recordings()
+            self.keep_recordings()
             judgment = question.rubric.unjudged("error", shorten(Redactor().mask(str(fault)), 1000))
             if wasted := getattr(fault, "usage", None):
                 answers.append(Answer([], "live", wasted))
@@ -163,7 +163,8 @@ class Panel:
                     return lineup
         return self._lineups[0]
 
-    def _keep_recordings(self) -> None:
+    def keep_recordings(self) -> None:
+        """Don't prune the cassette: some questions were never asked."""
         if self._cassette:
             self._cassette.keep_all()
 

@@ -1,7 +1,7 @@
 """What an agent did, in the one shape that rules and judges read."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -78,7 +78,10 @@ class Usage(Model):
     seconds: Amount | None = None
 
 
-def _assume_utc(time: datetime) -> datetime:
+def _real_time(time: datetime | None) -> datetime | None:
+    """Loggers write the first or last year for "not set". A time without a zone is UTC."""
+    if time is None or time.year in (MINYEAR, MAXYEAR):
+        return None
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
@@ -88,7 +91,7 @@ class Trajectory(Model):
     format_version: Literal[1] = 1
     id: Identifier | None = None
     case_id: Identifier | None = None
-    time: Annotated[datetime, AfterValidator(_assume_utc)] | None = None
+    time: Annotated[datetime | None, AfterValidator(_real_time)] = None
     weight: Annotated[Amount, Field(gt=0)] | None = None
     """How many runs this one stands for, if it was sampled."""
     instructions: str | None = None

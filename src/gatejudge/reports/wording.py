@@ -1,11 +1,13 @@
 """How figures and results are put into words, the same in every report."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from gatejudge.model.result import Result
 from gatejudge.model.values import counted
+from gatejudge.review.calibration_notes import calibration_notes
 from gatejudge.runs.comparison import Change, Comparison
 from gatejudge.runs.manifest import Manifest
 from gatejudge.runs.statistics import Rate
@@ -35,7 +37,8 @@ def rate_text(rate: Rate) -> str:
     if rate.estimate is None or rate.low is None or rate.high is None:
         return f"no verdict{errors}"
     interval = f"95% interval {100 * rate.low:.1f} to {rate.high:.1%}"
-    return f"{rate.estimate:.1%} ({rate.passed:,} of {rate.total:,}; {interval}){errors}"
+    weighted = "" if math.isclose(rate.estimate, rate.passed / rate.total) else " weighted"
+    return f"{rate.estimate:.1%}{weighted} ({rate.passed:,} of {rate.total:,}; {interval}){errors}"
 
 
 def headline(summary: Summary) -> str:
@@ -100,7 +103,10 @@ def figures(summary: Summary, manifest: Manifest) -> Iterator[tuple[str, str]]:
 
 def notes(run: Run) -> list[str]:
     """Return what a reader must know before trusting the figures."""
-    return [*run.summary.notes]
+    summary = run.summary
+    borne = summary.exit_code == 0 and summary.passed < summary.total
+    tolerated = ["not every result passed, but the run is gated on its rate or its baseline"] * borne
+    return [*summary.notes, *tolerated, *calibration_notes(run)]
 
 
 def title(result: Result) -> str:

@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from datetime import MAXYEAR, MINYEAR, UTC
+from datetime import UTC
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -120,9 +120,7 @@ def _digest(trace: Trajectory) -> bytes:
 
 
 def _day(trace: Trajectory) -> str | None:
-    if trace.time is None or trace.time.year in (MINYEAR, MAXYEAR):  # How Go and .NET spell "not set".
-        return None
-    return trace.time.astimezone(UTC).date().isoformat()
+    return trace.time.astimezone(UTC).date().isoformat() if trace.time else None
 
 
 def _field(trace: Trajectory, name: str) -> str | None:

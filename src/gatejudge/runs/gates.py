@@ -65,7 +65,8 @@ class Gates:
         return reasons
 
     def _too_many_errors(self, summary: Summary) -> bool:
-        return summary.errors > 0 and summary.errors / summary.total > self.max_error_rate
+        rate = summary.pass_rate
+        return round((rate.best or 0) - (rate.worst or 0), 12) > self.max_error_rate
 
 
 def compare_runs(base: Run, new: Run) -> Comparison:

@@ -47,3 +47,13 @@ class Manifest(Model):
     summary: Summary | None = None
     """None until the run has finished."""
     comparison: Comparison | None = None
+
+    def can_be_baseline_of(self, other: "Manifest") -> bool:
+        """Whether this run exited 0 on the same suite, and left out no case or rubric that the other needs."""
+        unjudged = self.setup.rules_only and bool(self.setup.rubrics) and not other.setup.rules_only
+        same_suite = self.suite == other.suite and (
+            self.suite or self.setup.cases.keys() == other.setup.cases.keys()
+        )
+        return bool(
+            same_suite and self.summary and self.summary.exit_code == 0 and not (self.partial or unjudged)
+        )

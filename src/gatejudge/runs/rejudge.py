@@ -48,8 +48,8 @@ def rejudge(
     manifest.setup.cases = run.manifest.setup.cases
     session = Session(manifest, store)
     with panel:
-        session.work(_jobs(run, suite, rubrics), panel, concurrency, progress)
-    return session.close(session.summary(panel), Gates())
+        summary = session.work(_jobs(run, suite, rubrics), panel, concurrency, progress)
+    return session.close(summary, Gates())
 
 
 def _jobs(run: Run, suite: Suite, rubrics: dict[str | None, list[CaseRubric]]) -> Iterator[Job]:

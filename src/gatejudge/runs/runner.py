@@ -92,9 +92,8 @@ def run_suite(
         # A negative control is about its known bad trace, whatever the agent does today.
         controls = tuple(case for case in loaded.cases if case.expect == "fail" and case.traces)
         stored = StoredTraces(replace(loaded, cases=controls, traces=()), None, None, format)
-        live_jobs = _live_jobs(
-            live, [case for case in loaded.cases if case not in controls], trials, gatekeeper
-        )
+        to_run = [case for case in loaded.cases if not (case.expect == "fail" and case.traces)]
+        live_jobs = _live_jobs(live, to_run, trials, gatekeeper)
 
     panel = Panel(
         judge or loaded.own_judge(),
@@ -119,11 +118,10 @@ def run_suite(
         }
     session = Session(manifest, run_store, resume=resume, baseline=None if dry_run else baseline)
     with panel:
-        session.work(
-            chain(stored.jobs(gatekeeper, workers, executor), live_jobs), panel, concurrency, progress
-        )
-    summary = session.summary(panel)
+        jobs = chain(stored.jobs(gatekeeper, workers, executor), live_jobs)
+        summary = session.work(jobs, panel, concurrency, progress)
     summary.unmatched_traces, summary.unmatched_examples = stored.unmatched, stored.unmatched_examples
+    summary.notes += getattr(traces, "notes", [])  # A sample says how it was grouped.
     return session.close(summary, Gates(min_pass_rate, max_error_rate, strict))
 
 

@@ -87,6 +87,7 @@ class Session:
         baseline: str | os.PathLike[str] | Run | None = None,
     ) -> None:
         self._stored = store is not None
+        self._is_partial = manifest.partial or manifest.setup.rules_only or resume is not None
         self._notes: list[str] = []
         resumed = None if resume is None else _resumable(_needed(store, "--resume").find(resume), manifest)
         self._baseline = self._find_baseline(baseline, resumed.manifest if resumed else manifest, store)
@@ -113,13 +114,13 @@ class Session:
             found = store.last_passed(manifest, but=manifest.run_id)
         else:  # Seen from a run that is starting, `latest` and `previous` are the same one.
             earlier = [run for run in store.runs() if run.name != manifest.run_id]
-            found = earlier[-1] if earlier else store.find("previous")
+            found = earlier[-1].verified() if earlier else store.find("previous")
         if found is None:
             self._notes.append("there is no baseline: no whole run of this suite has passed yet")
         return found
 
-    def work(self, jobs: Iterable[Job], panel: Panel, concurrency: int, progress: Progress | None) -> None:
-        """Do the jobs that the run does not hold yet."""
+    def work(self, jobs: Iterable[Job], panel: Panel, concurrency: int, progress: Progress | None) -> Summary:
+        """Do the jobs that the run does not hold yet, and sum the whole run up."""
 
         def finish(number: int, job: Job) -> None:
             result, attached = job.finish(panel)
@@ -140,6 +141,12 @@ class Session:
                     self._writer = None
                 panel.stop()
                 raise
+        summary = self._builder.summary()
+        summary.run_id = self.run.name if self._stored else None
+        summary.judge, summary.notes = panel.tally, self._notes
+        if summary.errors or summary.controls.errors or self._is_partial:
+            panel.keep_recordings()
+        return summary
 
     def _remaining(self, jobs: Iterable[Job]) -> Iterator[tuple[int, Job]]:
         kept = set()
@@ -155,13 +162,6 @@ class Session:
     def _count(self, result: Result) -> None:
         self._builder.add(result)
         self._done += 1
-
-    def summary(self, panel: Panel) -> Summary:
-        summary = self._builder.summary()
-        summary.run_id = self.run.name if self._stored else None
-        summary.judge = panel.tally
-        summary.notes = self._notes
-        return summary
 
     def close(self, summary: Summary, gates: Gates) -> Run:
         manifest = self.run.manifest

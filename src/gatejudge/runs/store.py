@@ -82,13 +82,15 @@ class Run:
 
     @property
     def summary(self) -> Summary:
-        """The summary as the run ended or, for one that did not, of the results so far."""
-        if self.manifest.summary is not None:
-            return self.manifest.summary
+        """The summary as the run ended or, for one that is not whole, of the results that it has."""
+        return self.manifest.summary or self._summary_so_far
+
+    @cached_property
+    def _summary_so_far(self) -> Summary:
         builder = SummaryBuilder(clustered=not self.manifest.one_contract)
         for row in self.rows():
             builder.add(row.result)
-        reason = f"the run did not finish; go on with --resume {self.name}"
+        reason = f"the run did not finish, or its results are damaged; go on with --resume {self.name}"
         return builder.summary().model_copy(update={"run_id": self.name, "reasons": [reason]})
 
     def history(self) -> list["Run"]:
@@ -101,16 +103,14 @@ class Run:
 
     def rows(self) -> Iterator[Row]:
         """Yield the results in order. A line that a crash tore is passed over, and `--resume` does it again."""
-        count = 0
-        for line in self._lines():
-            if row := _parse(line):
-                count += 1
-                yield row
-        if (summary := self.manifest.summary) and count < (written := summary.rows):
-            message = (
-                f"{written - count} of {written} results are damaged or missing; --resume does them again"
-            )
-            raise GatejudgeError(message, self.folder / RESULTS)
+        return filter(None, map(_parse, self._lines()))
+
+    def verified(self) -> "Run":
+        """A finished run that has since lost a result counts as unfinished, so its figures are not trusted."""
+        summary = self.manifest.summary
+        if summary is not None and sum(1 for _ in self.rows()) != summary.rows:
+            self.manifest.summary = self.manifest.comparison = None
+        return self
 
     def _lines(self) -> Iterator[bytes]:
         if not (self.folder / RESULTS).exists():
@@ -219,7 +219,7 @@ class Store:
         name, path = os.fspath(name), Path(name)
         for folder in (self.folder / name, path, *([path.parent] if path.is_file() else [])):
             if name not in RESERVED_NAMES and (folder / MANIFEST).is_file():
-                return Run.open(folder)
+                return Run.open(folder).verified()
         runs = self.runs()
         found = [run for run in runs if run.manifest.label == name]
         if name == "last-passed" and runs:
@@ -236,18 +236,11 @@ class Store:
             ]
             hint = suggestion(name, set(known) - {name}) or "; `gatejudge runs` lists them"
             raise GatejudgeError(f'no run "{name}" is stored here{hint}', self.folder)
-        return found[-1]
+        return found[-1].verified()
 
     def last_passed(self, like: Manifest, but: str | None) -> Run | None:
         """Return the latest whole run of the same suite that exited 0, other than the run `but`."""
-        for run in reversed(self.runs()):
-            other = run.manifest
-            whole = not other.partial and (
-                like.setup.rules_only or not (other.setup.rules_only and other.setup.rubrics)
-            )
-            same = other.suite == like.suite and (
-                like.suite or other.setup.cases.keys() == like.setup.cases.keys()
-            )
-            if same and whole and other.summary and other.summary.exit_code == 0 and run.name != but:
-                return run
-        return None
+        passed = (
+            run for run in reversed(self.runs()) if run.name != but and run.manifest.can_be_baseline_of(like)
+        )
+        return next((run for run in passed if run.verified().manifest.summary), None)

@@ -1,0 +1,39 @@
+# A live judge every night, gated on what got worse since the last run that passed.
+name: nightly agent evaluation
+on:
+  schedule: [{cron: "17 2 * * *"}]
+  workflow_dispatch:
+
+concurrency: nightly-agent-evaluation
+
+jobs:
+  evaluate:
+    runs-on: ubuntu-latest
+    env:
+      GATEJUDGE_JUDGE: anthropic/claude-haiku-4-5
+      GATEJUDGE_CACHE_DIR: .gatejudge/cache
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.12"}
+      # List gatejudge there by its git URL or path.
+      - run: pip install -r requirements.txt
+      - uses: actions/cache/restore@v4
+        with:
+          path: .gatejudge
+          key: gatejudge-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: gatejudge-
+      - run: >-
+          gatejudge run examples/suite.yaml --max-cost 5 --rpm 300 --baseline last-passed
+          --html report.html --markdown "$GITHUB_STEP_SUMMARY"
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      # Saved after a failure too: those judgments are paid for, and the trend needs the run.
+      - uses: actions/cache/save@v4
+        if: always()
+        with:
+          path: .gatejudge
+          key: gatejudge-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with: {name: report, path: report.html}

@@ -1,0 +1,181 @@
+import json
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from gatejudge import GatejudgeError, JudgeError, run_suite
+
+from support.cli import gatejudge, write
+from support.judge_server import JudgeServer, ScriptedJudge
+from support.traces import assistant, call, trace, user
+
+RUBRIC = "---\nversion: 1\nevidence: [answer, {reference: {optional: true}}]\n---\n## Criteria\n- **ok**: It is ok.\n"
+RUN = [sys.executable, "-m", "gatejudge", "run", "suite.yaml"]
+
+
+def project(count, **rules):
+    write("rubrics/own.md", RUBRIC)
+    write("slow.py", "import time\ndef check(case, trajectory):\n    time.sleep(0.004)\n    return True")
+    cases = [{"id": f"c{n}"} for n in range(count)]
+    write("suite.yaml", {"traces": "t.jsonl", "defaults": {"required_tools": ["a"], **rules}, "cases": cases})
+    write("t.jsonl", [trace(user("hi"), "a", assistant(f"n{n}"), case_id=f"c{n}") for n in range(count)])
+
+
+def results_file():
+    (path,) = Path(".gatejudge/runs").glob("*/results.jsonl")
+    return path
+
+
+def stored_cases():
+    return sorted(json.loads(line)["case_id"] for line in results_file().read_text().splitlines())
+
+
+def whole_lines():
+    return sum(path.read_bytes().count(b"\n") for path in Path(".gatejudge/runs").glob("*/results.jsonl"))
+
+
+def wait_for_lines(count, process):
+    while whole_lines() < count:
+        assert process.poll() is None
+        time.sleep(0.002)
+
+
+def test_killed_twenty_times_and_resumed_a_run_has_each_result_once():
+    write("agent.py", "import time\ndef act(input, env):\n    time.sleep(0.01)\n    return 'done'")
+    write("suite.yaml", {"cases": [{"id": f"c{n}", "max_steps": 1} for n in range(10)]})
+    command = [*RUN, "--agent", "agent:act", "--trials", "60", "--concurrency", "2"]
+    rng = random.Random(0)
+    for attempt in range(20):
+        before = whole_lines()
+        process = subprocess.Popen(
+            command + ["--resume", "latest"] * (attempt > 0), stdout=subprocess.DEVNULL
+        )
+        if attempt % 4 == 3:  # During start-up, too.
+            time.sleep(rng.uniform(0, 0.6))
+        else:
+            wait_for_lines(before + rng.randint(1, 8), process)
+        process.kill()
+        process.wait()
+        assert whole_lines() >= before
+    assert "600 passed" in gatejudge(*command[3:], "--resume", "latest").stdout
+    rows = [json.loads(line) for line in results_file().read_text().splitlines()]
+    assert sorted((row["case_id"], row["trial"]) for row in rows) == [
+        (f"c{n}", trial) for n in range(10) for trial in range(1, 61)
+    ]
+
+
+def test_ctrl_c_keeps_what_was_finished_and_says_how_to_go_on():
+    project(500, custom=["slow:check"])
+    process = subprocess.Popen(RUN, stderr=subprocess.PIPE, text=True)
+    wait_for_lines(3, process)
+    process.send_signal(signal.SIGINT)
+    said = process.communicate()[1]
+    assert process.returncode == 130
+    assert f"--resume {results_file().parent.name}" in said
+    assert "unfinished" in gatejudge("runs").stdout
+    assert "did not finish" in gatejudge("report", "latest").stdout
+
+
+def test_a_full_disk_loses_only_the_torn_line():
+    project(100)
+    full = subprocess.run(
+        RUN,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000,) * 2),
+    )
+    assert (full.returncode, "can't be written" in full.stderr, "Traceback" in full.stderr) == (
+        3,
+        True,
+        False,
+    )
+    assert not results_file().read_bytes().endswith(b"\n")
+    assert len(json.loads(gatejudge("report", "--json", "-").stdout)["results"]) == whole_lines() > 10
+    assert gatejudge(*RUN[3:], "--resume", "latest").returncode == 0
+    assert stored_cases() == sorted(f"c{n}" for n in range(100))
+
+
+def test_a_finished_run_with_a_torn_line_says_so_and_keeps_the_rest():
+    project(3)
+    run_suite("suite.yaml", store=".gatejudge/runs")
+    results_file().write_bytes(results_file().read_bytes()[:-20])
+    report = json.loads(gatejudge("report", "--json", "-").stdout)
+    assert (len(report["results"]), report["summary"]["passed"], report["summary"]["exit_code"]) == (2, 2, 3)
+    assert "damaged" in report["summary"]["reasons"][0]
+
+
+def test_resume_asks_again_only_about_errors():
+    project(4, rubrics=["own"])
+    flaky = ScriptedJudge(lambda request: JudgeError("down") if request.evidence["answer"] == "n2" else {})
+    first = run_suite("suite.yaml", judge=flaky, store=".gatejudge/runs")
+    mended = ScriptedJudge()
+    again = run_suite(
+        "suite.yaml", judge=mended, store=".gatejudge/runs", resume=first.name, cache_dir="empty"
+    )
+    assert (first.summary.exit_code, again.summary.exit_code, again.summary.passed) == (3, 0, 4)
+    assert [request.evidence["answer"] for request in mended.requests] == ["n2"]
+    assert stored_cases() == ["c0", "c1", "c2", "c3"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "file", "old", "new"),
+    [
+        ("suite", "suite.yaml", '["a"]', '["b"]'),
+        ("rubrics", "rubrics/own.md", "It is", "All is"),
+        ("traces", "t.jsonl", "n1", "n9"),
+        ("judge", "t.jsonl", "", ""),
+    ],
+)
+def test_resume_refuses_when_anything_changed(changed, file, old, new):
+    project(2, rubrics=["own"])
+    run_suite("suite.yaml", judge=ScriptedJudge(), store="runs")
+    write(file, Path(file).read_text().replace(old, new))
+    judge = ScriptedJudge(model="other" if changed == "judge" else "scripted")
+    with pytest.raises(GatejudgeError, match=f"the {changed} changed"):
+        run_suite("suite.yaml", judge=judge, store="runs", resume="latest")
+
+
+def test_eight_processes_share_a_store():
+    project(5)
+    with ThreadPoolExecutor(8) as pool:
+        assert [done.returncode for done in pool.map(lambda _: gatejudge(*RUN[3:]), range(8))] == [0] * 8
+    runs = json.loads(gatejudge("runs", "--json").stdout)["runs"]
+    assert [run["summary"]["passed"] for run in runs] == [5] * 8
+
+
+def test_runs_are_found_by_id_label_path_and_place_and_compared():
+    project(8)
+    good = run_suite("suite.yaml", store=".gatejudge/runs", label="monday")
+    write("t.jsonl", [trace("b", case_id=f"c{n}") for n in range(8)])
+    run_suite("suite.yaml", store=".gatejudge/runs")
+    for base in (good.name, "monday", good.folder, "previous", "last-passed"):
+        done = gatejudge("compare", base, "latest")
+        assert (done.returncode, "a significant regression (p = 0.0078)" in done.stdout) == (1, True)
+    assert "WORSE    c0: 1/1 to 0/1 passed\n         tool: a was never called" in done.stdout
+    assert 'did you mean "monday"' in gatejudge("compare", "mondy", "latest").stderr
+
+
+def test_rejudge_uses_todays_rubric_and_the_stored_checks_and_trend_marks_it(monkeypatch):
+    project(2, rubrics=["own"], reference="Ask b@x.co, not a@x.co")
+    write(
+        "t.jsonl",
+        [trace(call("a", {"to": "a@x.co"}), assistant("Ask b@x.co"), case_id="c0"), trace(case_id="c1")],
+    )
+    run_suite("suite.yaml", judge=(judge := ScriptedJudge()), store=".gatejudge/runs")
+    Path("t.jsonl").unlink()
+    write("rubrics/own.md", RUBRIC.replace("version: 1", "version: 2"))
+    with JudgeServer({"*": "no"}) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        report = json.loads(gatejudge("rejudge", "latest", "--judge", server.model, "--json", "-").stdout)
+    judged, stopped = (result["judgments"][0] for result in report["results"])
+    assert (judged["rubric_version"], judged["status"], stopped["status"]) == (2, "fail", "skipped")
+    assert [request.evidence for request in server.requests] == [judge.requests[0].evidence]
+    assert "<- rubric own changed, judge changed to openai/scripted" in gatejudge("trend").stdout
