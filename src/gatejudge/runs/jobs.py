@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gatejudge.judging.case_rubrics import CaseRubric
 from gatejudge.judging.panel import Panel
@@ -20,20 +20,11 @@ from gatejudge.runs.store import attachment
 _MAX_WAITING = 2000
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A run that has been through the rules, and what is stored beside its result."""
 
     gated: Gated
     attached: bytes = b""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A result crosses between processes several times faster as JSON than as a pickle.
-        return _from_json, (self.gated.result.model_dump_json(), self.gated.questions, self.attached)
-
-
-def _from_json(result: str, questions: Any, attached: bytes) -> Outcome:
-    return Outcome(Gated(Result.model_validate_json(result), questions), attached)
 
 
 def error_outcome(case: Case | None, message: str) -> Outcome:
