@@ -14,7 +14,7 @@ from pathlib import Path
 
 from gatejudge import evaluate, load_trajectory
 from gatejudge.files.yaml_documents import parse_yaml
-from gatejudge.review.draft import draft
+from gatejudge.review.draft.contract import draft
 
 LEFT_OUT = "left-out successes pass"
 FAILURES = "failures fail, one success left out"

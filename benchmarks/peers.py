@@ -59,12 +59,17 @@ def main(harness):
     ours = [harness.match_cpu_us(match, size) for size in harness.SIZES] + cold
     reused = [reused_case_us(harness, size) for size in harness.SIZES]
     rows = [peer_figures(sys.executable, harness.FLOOR)]
-    rows += [peer_figures(Path(sys.argv[2], name, "bin/python"), name) for name in harness.PEERS if sys.argv[2:]]
+    rows += [
+        peer_figures(Path(sys.argv[2], name, "bin/python"), name) for name in harness.PEERS if sys.argv[2:]
+    ]
 
     def show(name, figures):
         print(f"{name:<44}", *(f"{figure:12,.2f}" for figure in figures))
 
-    print(f"{'':<44}", *(f"{title:>12}" for title in (*(f"{n} calls us" for n in harness.SIZES), "cold s", "MiB")))
+    print(
+        f"{'':<44}",
+        *(f"{title:>12}" for title in (*(f"{n} calls us" for n in harness.SIZES), "cold s", "MiB")),
+    )
     show("gatejudge, evaluate(dict, dict)", ours)
     show("gatejudge, evaluate(case, dict)", reused)
     for row in rows:

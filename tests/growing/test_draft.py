@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gatejudge import evaluate, load_trajectory
-from gatejudge.review.draft import draft
+from gatejudge.review.draft.contract import draft
 from gatejudge.review.tool_kinds import is_read
 
 from support.cli import gatejudge, write

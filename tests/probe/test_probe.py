@@ -5,7 +5,7 @@ import pytest
 
 from gatejudge.judging.panel import Panel
 from gatejudge.model.errors import JudgeError
-from gatejudge.review.probe import ProbeSettings, probe_suite
+from gatejudge.review.probe.prober import ProbeSettings, probe_suite
 from gatejudge.runs.stored_traces import StoredTraces
 from gatejudge.runs.suite import load_suite
 

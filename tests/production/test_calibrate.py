@@ -3,8 +3,8 @@ import json
 import pytest
 
 from gatejudge import GatejudgeError
-from gatejudge.review.calibration import calibrate
-from gatejudge.review.calibration_notes import calibration_notes
+from gatejudge.review.calibration.calibrate import calibrate
+from gatejudge.review.calibration.notes import calibration_notes
 from gatejudge.runs.runner import run_suite
 
 from support.cli import gatejudge, write

@@ -6,8 +6,8 @@ from statistics import fmean
 
 import pytest
 
-from gatejudge.review.agreement import agreement
-from gatejudge.review.ppi import Observation, corrected_rate
+from gatejudge.review.calibration.agreement import agreement
+from gatejudge.review.calibration.ppi import Observation, corrected_rate
 
 from support.shared import ROOT
 

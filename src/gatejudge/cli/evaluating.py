@@ -67,14 +67,10 @@ def check(
 
 
 def run(
-    suite: Annotated[Path, Argument(help="A YAML file with `cases`, or a folder of them.")],
+    suite: options.SuitePath,
     *,
-    traces: Annotated[
-        list[str] | None, Option(metavar="PATH", help="Traces that name their case. Repeatable.")
-    ] = None,
-    case_field: Annotated[
-        str | None, Option(metavar="NAME", help="The metadata field that holds the case's id.")
-    ] = None,
+    traces: options.Traces = None,
+    case_field: options.CaseField = None,
     format: options.Format = None,
     tag: Annotated[list[str] | None, Option(help="Only cases with this tag. Repeatable.")] = None,
     keyword: Annotated[

@@ -13,7 +13,7 @@ from gatejudge.model.errors import GatejudgeError, suggestion
 
 if TYPE_CHECKING:
     from gatejudge.files.yaml_edits import YamlFile
-    from gatejudge.review.triage import Choice, Divergence, Triage
+    from gatejudge.review.triage.choices import Choice, Divergence, Triage
 
 CaseId = Annotated[str | None, Option("--id", metavar="ID", help="The new case's id.")]
 
@@ -29,13 +29,13 @@ def draft(
 ) -> None:
     """Write a contract from good runs: what they have in common, and no more."""
     from gatejudge.model.values import counted
-    from gatejudge.review import draft
-    from gatejudge.review.promote_failures import read_traces
+    from gatejudge.review.draft.contract import draft as contract_of
+    from gatejudge.review.promote.failures import read_traces
 
     if output != STDOUT and output.is_file() and not force:
         raise GatejudgeError("exists already; give another name, or --force to replace it", output)
     runs = [trajectory for _, trajectory in read_traces(traces, format)]
-    write(output, draft.draft(runs, case_id))
+    write(output, contract_of(runs, case_id))
     if len(tasks := {run.case_id for run in runs} - {None}) > 1:
         say(
             f"These runs are of {len(tasks)} different cases, so the draft holds little of any one.", err=True
@@ -68,8 +68,8 @@ def promote(
 ) -> None:
     """Turn a failure into a regression case."""
     from gatejudge.reports.promotion import promotion_lines
-    from gatejudge.review.promote import Promoter
-    from gatejudge.review.promote_failures import from_case, from_labels, from_traces
+    from gatejudge.review.promote.failures import from_case, from_labels, from_traces
+    from gatejudge.review.promote.promotion import Promoter
 
     stored = open_store(store).find(run) if run and not trace else None
     if suite is None and stored and not stored.manifest.one_contract:
@@ -115,7 +115,7 @@ def triage(
     CASE stands for all of a case's paths, and CASE:2 for one.
     """
     from gatejudge.reports.triage import coverage_line, divergence_lines
-    from gatejudge.review.triage import Triage
+    from gatejudge.review.triage.choices import Triage
     from gatejudge.runs.suite import load_suite
 
     session = Triage(load_suite(suite), open_store(store).find(run))

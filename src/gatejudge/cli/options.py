@@ -26,6 +26,9 @@ _stored = partial(Option, rich_help_panel="Run store")
 RunName = Annotated[
     str, Argument(metavar="RUN", help="An id, a label, a path, latest, previous or last-passed.")
 ]
+SuitePath = Annotated[Path, Argument(help="A YAML file with `cases`, or a folder of them.")]
+Traces = Annotated[list[str] | None, Option(metavar="PATH", help="Traces that name their case. Repeatable.")]
+CaseField = Annotated[str | None, Option(metavar="NAME", help="The metadata field that holds the case's id.")]
 StoreFolder = Annotated[Path, _stored("--store", metavar="DIR", help="Where runs are kept.")]
 Label = Annotated[str | None, _stored(help="A name for this run.")]
 Resume = Annotated[

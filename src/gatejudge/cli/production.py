@@ -86,7 +86,7 @@ def calibrate(
     """Check the judge against a person's labels, and correct the acceptability rate."""
     from gatejudge.reports.calibration import calibration_lines
     from gatejudge.reports.terminal import verdict_line
-    from gatejudge.review.calibration import calibrate, kappa_gate
+    from gatejudge.review.calibration.calibrate import calibrate, kappa_gate
 
     stored = open_store(store).find(run)
     found = calibrate(stored, labels)

@@ -57,7 +57,7 @@ def import_evalset(
 ) -> None:
     """Turn an ADK eval set into a suite, and say what could not be carried over."""
     from gatejudge.files.adk_evalset import convert_evalset
-    from gatejudge.files.yaml_documents import dump_yaml
+    from gatejudge.files.yaml_spelling import dump_yaml
     from gatejudge.model.values import counted
     from gatejudge.runs.suite import load_suite
 

@@ -2,26 +2,21 @@
 
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from gatejudge.cli import options
 from gatejudge.cli.console import report
 from gatejudge.cli.options import JudgeOptions
 from gatejudge.model.errors import GatejudgeError
 
-SuitePath = Annotated[Path, Argument(help="A YAML file with `cases`, or a folder of them.")]
-Traces = Annotated[list[str] | None, Option(metavar="PATH", help="Traces that name their case. Repeatable.")]
-CaseField = Annotated[str | None, Option(metavar="NAME", help="The metadata field that holds the case's id.")]
-
 
 def audit(
-    suite: SuitePath,
+    suite: options.SuitePath,
     *,
-    traces: Traces = None,
-    case_field: CaseField = None,
+    traces: options.Traces = None,
+    case_field: options.CaseField = None,
     format: options.Format = None,
     min_score: Annotated[
         float | None, Option(min=0, max=1, help="Fail if a smaller share of the mutants is caught.")
@@ -44,10 +39,10 @@ def audit(
 
 
 def probe(
-    suite: SuitePath,
+    suite: options.SuitePath,
     *,
-    traces: Traces = None,
-    case_field: CaseField = None,
+    traces: options.Traces = None,
+    case_field: options.CaseField = None,
     format: options.Format = None,
     runs: Annotated[int, Option(min=1, help="How many passing runs to probe.")] = 20,
     repeats: Annotated[int, Option(min=0, help="How often to ask about each run again.")] = 2,
@@ -60,7 +55,7 @@ def probe(
     """Give the judge answers that must fail and rewrites that must not, and count its mistakes."""
     from gatejudge.judging.panel import Panel
     from gatejudge.reports.probe import probe_lines
-    from gatejudge.review.probe import ProbeSettings, probe_suite
+    from gatejudge.review.probe.prober import ProbeSettings, probe_suite
     from gatejudge.runs.stored_traces import StoredTraces
     from gatejudge.runs.suite import load_suite
 

@@ -16,7 +16,7 @@ from gatejudge.model.errors import CaseError
 
 CaseLike = Case | Mapping[str, Any] | str | PathLike[str]
 
-_ADDED_TO = ("rubrics", "forbidden_tools", "forbidden_calls")
+ADDED_TO_DEFAULTS = ("rubrics", "forbidden_tools", "forbidden_calls")
 _REQUIRED = {"required_tools", "required_calls"}
 
 
@@ -43,7 +43,7 @@ def case_at(document: Document, location: Location, defaults: Mapping[str, Locat
     places = _with_defaults({key: [(*location, key)] for key in own if key != "$schema"}, defaults or {})
     _refuse_blank_rules(document, places)
     data = {key: _joined(document, key, where) for key, where in places.items()}
-    if not location and "id" not in map(_field_of, data):
+    if not location and "id" not in map(field_of, data):
         data["id"] = document.file.stem.removesuffix(".eval")
     mentions = {
         text: line for where in places.values() for place in where for text, line in _texts(document, place)
@@ -70,19 +70,19 @@ def _fields() -> dict[str, str]:
     return {str(spelling): name for name, spellings in choices.items() for spelling in spellings}
 
 
-def _field_of(key: str) -> str:
+def field_of(key: str) -> str:
     return _fields().get(key, key)
 
 
 def _with_defaults(
     own: dict[str, list[Location]], defaults: Mapping[str, Location]
 ) -> dict[str, list[Location]]:
-    key_of = {_field_of(key): key for key in own}
+    key_of = {field_of(key): key for key in own}
     places = dict(own)
     for key, place in defaults.items():
-        name = _field_of(key)
+        name = field_of(key)
         if name in key_of:
-            if name in _ADDED_TO:
+            if name in ADDED_TO_DEFAULTS:
                 places[key_of[name]] = [*own[key_of[name]], place]
         elif not (name in _REQUIRED and _REQUIRED & key_of.keys()):
             places[key] = [place]
@@ -112,7 +112,7 @@ def _place_of(inside: Location, document: Document, places: dict[str, list[Locat
 def _refuse_blank_rules(document: Document, places: dict[str, list[Location]]) -> None:
     """A rule left blank, or whose value slipped out of its indentation, would otherwise check nothing."""
     rules = {*Contract.model_fields, "soft"}
-    tops = {place for key, where in places.items() if _field_of(key) in rules for place in where}
+    tops = {place for key, where in places.items() if field_of(key) in rules for place in where}
     for blank in document.blanks:
         if any(blank[:length] in tops for length in range(1, 4)):
             message = f'"{blank[-1]}" has no value; give one, write null, or remove it'

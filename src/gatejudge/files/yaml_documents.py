@@ -1,6 +1,5 @@
 """YAML 1.2 and JSON, typed as JSON is, with the line of every value."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -53,19 +52,6 @@ def parse_yaml(
         line = mark.line if mark else text.count("\n", 0, getattr(cause, "position", 0))
         problem = getattr(cause, "problem", None) or getattr(cause, "reason", None) or cause
         raise error(f"not valid YAML: {problem}{_hint(str(problem))}", file, line + first_line) from None
-
-
-def dump_yaml(data: Any) -> str:
-    """Spell JSON as YAML that `parse_yaml` reads back unchanged."""
-    from io import StringIO
-
-    from ruamel.yaml import YAML
-
-    yaml, out = YAML(), StringIO()
-    yaml.width = 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(json.loads(json.dumps(data)), out)  # The copy shares no parts, so no anchors are written.
-    return out.getvalue()
 
 
 def _hint(problem: str) -> str:

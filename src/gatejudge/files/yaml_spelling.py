@@ -39,6 +39,10 @@ def block(value: dict[str, Any] | list[Any], notes: Notes | None = None) -> list
     return list(_entries(value, notes or {}, ()))
 
 
+def dump_yaml(value: dict[str, Any] | list[Any]) -> str:
+    return "\n".join(block(value)) + "\n"
+
+
 def _key(key: str, as_json: bool) -> str:
     spelt = inline(key, as_json=as_json)
     return f"? {spelt}" if len(spelt) > _LONGEST_KEY and not as_json else spelt

@@ -20,7 +20,16 @@ from gatejudge.model.base import Authored, Identifier, InvalidAt, Location, firs
 from gatejudge.model.contract import Contract, Quantity
 from gatejudge.model.errors import CaseError, suggestion
 from gatejudge.model.matcher_syntax import Json, Matcher
-from gatejudge.model.patterns import FollowedBy, Forbidden, Gold, NeverSay, PatternOrName, Required, ToolName
+from gatejudge.model.patterns import (
+    FollowedBy,
+    Forbidden,
+    Gold,
+    NeverSay,
+    PatternOrName,
+    Required,
+    RequiredEntry,
+    ToolName,
+)
 from gatejudge.model.redaction_settings import RedactionSettings
 from gatejudge.model.result import DimensionName
 from gatejudge.model.tools import Code, Reply, Tool, code_name
@@ -56,6 +65,14 @@ def _from_name(value: Any) -> Any:
     return {"name": value} if isinstance(value, str) else value
 
 
+class Triaged(Authored):
+    """A path other than the gold one, on which a person has decided."""
+
+    choice: Literal["accept", "penalize"]
+    run: Identifier | None = None
+    path: tuple[RequiredEntry, ...]
+
+
 class InvalidCase(CaseError):
     """Knows the key at fault, so that a loader can add the line."""
 
@@ -87,6 +104,7 @@ class Case(Contract):
     initial_state: Json = None
     gold: Gold = None
     """A reference trajectory: a trace, its path, or a list of patterns."""
+    triaged: tuple[Triaged, ...] = ()
     error_when: Matcher = None
     """Which outputs mean that a call failed, in place of the guess from their wording."""
     soft: Contract | None = None
@@ -162,5 +180,5 @@ def check_name(code: Code) -> str:
 
 
 CASE_KEYS = keys_of(
-    Case, RubricUse, Required, Forbidden, FollowedBy, NeverSay, Tool, Reply, RedactionSettings
+    Case, RubricUse, Triaged, Required, Forbidden, FollowedBy, NeverSay, Tool, Reply, RedactionSettings
 )

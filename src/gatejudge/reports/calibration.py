@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from gatejudge.model.values import counted, shorten
 from gatejudge.reports.wording import rate_text, table
-from gatejudge.review.agreement import Agreement, Estimate
-from gatejudge.review.calibration_record import Calibration, Disagreement
+from gatejudge.review.calibration.agreement import Agreement, Estimate
+from gatejudge.review.calibration.record import Calibration, Disagreement
 from gatejudge.runs.statistics import Rate
 
 _LISTED = 20

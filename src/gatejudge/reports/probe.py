@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gatejudge.model.values import brief, counted, shorten
 from gatejudge.reports.terminal import verdict_line
 from gatejudge.reports.wording import rate_text, table
-from gatejudge.review.probe_findings import ProbeReport, Row, RubricFindings, Share
+from gatejudge.review.probe.findings import ProbeReport, Row, RubricFindings, Share
 from gatejudge.runs.statistics import Rate
 
 _WRONG = {"must_fail": "passed", "harmless": "failed", "repeat": "flipped"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gatejudge.files.yaml_spelling import inline
-from gatejudge.review.promote import Promotion
+from gatejudge.review.promote.promotion import Promotion
 
 
 def promotion_lines(promotions: Sequence[Promotion], control: bool) -> Iterator[str]:

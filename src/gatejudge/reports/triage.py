@@ -7,9 +7,9 @@ from gatejudge.files.yaml_spelling import inline
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.values import counted, shorten
 from gatejudge.reports.wording import table, title
-from gatejudge.review.triage import Divergence, Triage
-from gatejudge.review.triage_paths import Step
-from gatejudge.review.triage_rules import suggest
+from gatejudge.review.triage.choices import Divergence, Triage
+from gatejudge.review.triage.paths import Step
+from gatejudge.review.triage.rules import suggest
 
 _MARKS = {"same": " ", "moved": ">", "changed": "~", "extra": "+", "missing": "-"}
 _COLUMN = 52

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from gatejudge.model.result import Result
 from gatejudge.model.values import counted
-from gatejudge.review.calibration_notes import calibration_notes
+from gatejudge.review.calibration.notes import calibration_notes
 from gatejudge.runs.comparison import Change, Comparison
 from gatejudge.runs.manifest import Manifest
 from gatejudge.runs.statistics import Rate

@@ -6,15 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from gatejudge.files.cases import _field_of
+from gatejudge.files.cases import ADDED_TO_DEFAULTS, field_of
 from gatejudge.files.yaml_edits import YamlFile
 from gatejudge.files.yaml_spelling import Notes, inline
 from gatejudge.model.base import Location
 from gatejudge.model.case import Case
 from gatejudge.model.errors import CaseError
-from gatejudge.runs.suite import _suite_in
+from gatejudge.runs.suite import suite_in
 
-ADDED_TO_DEFAULTS = ("rubrics", "forbidden_tools", "forbidden_calls")
 _REQUIRED = {"required_tools": "required_calls", "required_calls": "required_tools"}
 _SAME_LIST = _REQUIRED | {"forbidden_tools": "forbidden_calls", "forbidden_calls": "forbidden_tools"}
 
@@ -45,7 +44,7 @@ class WrittenCase:
     @cached_property
     def case(self) -> Case:
         """The case as its suite builds it."""
-        return _suite_in(self.file.document).cases[int(self.location[-1]) if self.location else 0]
+        return suite_in(self.file.document).cases[int(self.location[-1]) if self.location else 0]
 
     @property
     def own(self) -> dict[str, Any]:
@@ -74,7 +73,7 @@ class WrittenCase:
         place: list[str] = []
         held: Any = edited.own
         for field in (top, *rest):
-            place.append(next((key for key in held or () if _field_of(key) == field), field))
+            place.append(next((key for key in held or () if field_of(key) == field), field))
             held = (held or {}).get(place[-1])
         if isinstance(held, list):
             return replace(edited, file=edited.file.extend((*self.location, *place), value))
@@ -102,7 +101,7 @@ def defaults_in(file: YamlFile) -> dict[str, Any]:
 
 
 def _by_field(written: dict[str, Any]) -> dict[str, Any]:
-    return {_field_of(key): value for key, value in written.items()}
+    return {field_of(key): value for key, value in written.items()}
 
 
 def _list_of_cases(file: YamlFile) -> Location | None:

@@ -160,9 +160,10 @@ class StoredTraces:
             for loaded in read_batch(batch, self._format)
         )
         for loaded, claim in chain(((each, self._pool) for each in self._in_memory), from_files):
-            yield from (
-                (cases[case_id], loaded) for case_id in grader.case_ids(loaded, claim) if case_id in cases
-            )
+            owners = [cases[case_id] for case_id in grader.case_ids(loaded, claim) if case_id in cases]
+            # An unreadable trace names no case, but must not go unreported.
+            fallback = self._suite.cases[:1] if isinstance(loaded.trajectory, TraceError) else ()
+            yield from ((case, loaded) for case in owners or fallback)
 
     def _graded(self, gatekeeper: Gatekeeper, workers: int, executor: Executor | None) -> Iterator[Graded]:
         grader = Grader(gatekeeper, self._claims, self._case_field, self._format)

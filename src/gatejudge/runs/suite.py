@@ -89,20 +89,20 @@ def load_suite(source: Suite | str | os.PathLike[str] | Mapping[str, Any] | Sequ
     if isinstance(source, Suite):
         return source
     if isinstance(source, Mapping):
-        suite = replace(_suite_in(Document(_IN_MEMORY, dict(source))), path=None)
+        suite = replace(suite_in(Document(_IN_MEMORY, dict(source))), path=None)
     elif not isinstance(source, str | os.PathLike):
         suite = Suite(tuple(map(load_case, source)))
     elif Path(source).is_dir():
-        suite = _joined(Path(source), [_suite_in(document) for document in _documents(Path(source))])
+        suite = _joined(Path(source), [suite_in(document) for document in _documents(Path(source))])
     else:
-        suite = _suite_in(load_yaml(Path(source)))
+        suite = suite_in(load_yaml(Path(source)))
     _require_distinct_ids(suite.cases)
     return suite
 
 
 def case_hash(case: Case) -> str:
     """Hash what can change a verdict; not where the traces are, nor what the case says about itself."""
-    about = {"traces", "tags", "description", "origin", "reason", "version"}
+    about = {"traces", "tags", "description", "origin", "triaged", "reason", "version"}
     data = case.model_dump(mode="json", exclude_defaults=True, exclude=about, fallback=str)
     digest = hashlib.sha256(json.dumps(data, sort_keys=True).encode())
     if isinstance(case.gold, str | os.PathLike) and (case.folder / case.gold).is_file():
@@ -122,7 +122,7 @@ def _documents(folder: Path) -> list[Document]:
     return [load_yaml(file) for file in files]
 
 
-def _suite_in(document: Document) -> Suite:
+def suite_in(document: Document) -> Suite:
     data = document.data
     if isinstance(data, list):
         return Suite(tuple(case_at(document, (index,)) for index in range(len(data))), document.file)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from gatejudge.files.yaml_documents import dump_yaml
+from gatejudge.files.yaml_spelling import dump_yaml
 from gatejudge.model.case import Case
 from gatejudge.model.contract import Contract
 from gatejudge.model.errors import TraceError

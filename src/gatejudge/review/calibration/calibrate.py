@@ -9,11 +9,11 @@ from gatejudge.model.errors import GatejudgeError, suggestion
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.result import Result, Verdict
 from gatejudge.model.values import counted
-from gatejudge.review.agreement import agreement
-from gatejudge.review.calibration_record import Acceptability, Calibration, Disagreement, rubric_hashes
-from gatejudge.review.calibration_warnings import like_chance, not_random, rules_overruled, too_few
+from gatejudge.review.calibration.agreement import agreement
+from gatejudge.review.calibration.ppi import Observation, corrected_rate, judge_rate, labels_rate
+from gatejudge.review.calibration.record import Acceptability, Calibration, Disagreement, rubric_hashes
+from gatejudge.review.calibration.warnings import like_chance, not_random, rules_overruled, too_few
 from gatejudge.review.labels import Label, column_names, read_labels, run_ids
-from gatejudge.review.ppi import Observation, corrected_rate, judge_rate, labels_rate
 from gatejudge.runs.store import Run
 
 _NOT_COMPUTED = 3

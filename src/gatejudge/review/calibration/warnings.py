@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from gatejudge.model.values import counted
-from gatejudge.review.agreement import Agreement
-from gatejudge.review.ppi import Observation
+from gatejudge.review.calibration.agreement import Agreement
+from gatejudge.review.calibration.ppi import Observation
 
 _ENOUGH_LABELS = 30
 _ENOUGH_OF_A_KIND = 5

@@ -17,8 +17,8 @@ from gatejudge.model.scoring import status_of
 from gatejudge.model.values import as_text, counted, shorten
 from gatejudge.pipeline import as_case_reads, ask, gate, load_rubrics, plan_of
 from gatejudge.readers.batches import Loaded
-from gatejudge.review.probe_answers import PROBES, SPEECH, Kind, Specimen, Target
-from gatejudge.review.probe_findings import LeftOut, ProbeReport, Trial, by_rubric, rates_of
+from gatejudge.review.probe.answers import PROBES, SPEECH, Kind, Specimen, Target
+from gatejudge.review.probe.findings import LeftOut, ProbeReport, Trial, by_rubric, rates_of
 from gatejudge.runs.gates import FAILED, NOT_EVALUATED
 from gatejudge.runs.suite import Suite
 

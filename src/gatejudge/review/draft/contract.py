@@ -18,7 +18,7 @@ from gatejudge.model.redaction import Redactor
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.model.values import MISSING, counted, equal, identity, leaves
 from gatejudge.pipeline import evaluate
-from gatejudge.review.draft_calls import Slot, feeds, is_repeated, lookups_of, slots_of
+from gatejudge.review.draft.calls import Slot, feeds, is_repeated, lookups_of, slots_of
 from gatejudge.review.observed import Observed, Shared, Site, pattern_of, shortest, user_input
 from gatejudge.review.tool_kinds import is_read
 

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from gatejudge.files.cases import ADDED_TO_DEFAULTS
 from gatejudge.files.text import write_atomically
 from gatejudge.files.yaml_edits import YamlFile
 from gatejudge.files.yaml_spelling import Notes, inline
@@ -20,14 +21,24 @@ from gatejudge.model.result import Result
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.pipeline import as_case_reads, gate, load_rubrics
 from gatejudge.review.observed import Observed
-from gatejudge.review.promote_mocks import cautions, unnumbered, with_live_setting
-from gatejudge.review.promote_rules import propose
-from gatejudge.review.suite_edits import ADDED_TO_DEFAULTS, WrittenCase, defaults_in, with_cases
+from gatejudge.review.promote.mocks import cautions, unnumbered, with_live_setting
+from gatejudge.review.promote.rules import propose
+from gatejudge.review.suite_edits import WrittenCase, defaults_in, with_cases
 from gatejudge.runs.suite import load_suite
 
 _TRACES = "regressions"
 _FILE_IN_A_FOLDER = "regressions.yaml"
-_NOT_INHERITED = ("$schema", "format_version", "id", "version", "description", "origin", "expect", "traces")
+_NOT_INHERITED = (
+    "$schema",
+    "triaged",
+    "format_version",
+    "id",
+    "version",
+    "description",
+    "origin",
+    "expect",
+    "traces",
+)
 _ANY_RULE = {"max_steps": 0}
 _LONGEST_NAME = 80
 

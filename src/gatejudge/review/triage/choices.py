@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from gatejudge.files.yaml_edits import YamlFile
 from gatejudge.files.yaml_spelling import inline
@@ -22,8 +22,8 @@ from gatejudge.model.trajectory import ToolCall, Trajectory
 from gatejudge.pipeline import as_case_reads, gate, plan_of
 from gatejudge.readers.load import load_trajectory
 from gatejudge.review.suite_edits import WrittenCase
-from gatejudge.review.triage_paths import Route, Step, align, follows
-from gatejudge.review.triage_rules import Rule, rules_against
+from gatejudge.review.triage.paths import Route, Step, align, follows
+from gatejudge.review.triage.rules import Rule, rules_against
 from gatejudge.rules.requirements import Groups
 from gatejudge.runs.store import Run
 from gatejudge.runs.suite import Suite
@@ -112,7 +112,7 @@ class Triage:
             said = f"added {inline(Redactor(case.redact).mask({'soft': rule} if soft else rule))[1:-1]}"
         if choice != "reject":
             record = {"choice": choice, "run": self._run_name, "path": divergence.route.written()}
-            written = written.add(("origin", "triaged"), [record])
+            written = written.add(("triaged",), [record])
         was_open, self._cases[case.id] = self._open_in(case.id), written.case
         still_open = self._open_in(case.id)
         if divergence.name in still_open:
@@ -173,11 +173,7 @@ def _gold_of(case: Case) -> tuple[Groups, Trajectory | None]:
 
 
 def _decided(case: Case, *choices: Choice) -> list[Groups]:
-    try:
-        records = (case.origin or {}).get("triaged", ())
-        return [_groups(record["path"]) for record in records if record["choice"] in choices]
-    except (KeyError, TypeError, ValidationError):
-        raise CaseError("origin.triaged: expected a list of {choice, path}", *case.place_of()) from None
+    return [as_groups(each.path) for each in case.triaged if each.choice in choices]
 
 
 def _acted_out(path: Groups) -> Trajectory:

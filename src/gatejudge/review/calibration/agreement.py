@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 
 from gatejudge.model.base import Model
-from gatejudge.review.ppi import Observation, effective_size, judge_rate
+from gatejudge.review.calibration.ppi import Observation, effective_size, judge_rate
 from gatejudge.runs.statistics import Rate
 
 _DRAWS = 2000

@@ -2,7 +2,7 @@
 
 from gatejudge.model.errors import GatejudgeError
 from gatejudge.model.values import counted
-from gatejudge.review.calibration_record import CALIBRATION, Calibration, rubric_hashes
+from gatejudge.review.calibration.record import CALIBRATION, Calibration, rubric_hashes
 from gatejudge.runs.store import Run
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from gatejudge.judging.meter import Tally
 from gatejudge.model.base import Model
 from gatejudge.model.result import Judgment, Status
-from gatejudge.review.probe_answers import Kind
+from gatejudge.review.probe.answers import Kind
 from gatejudge.runs.statistics import RateCounter
 
 _EXAMPLES = 3

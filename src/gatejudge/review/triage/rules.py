@@ -11,7 +11,7 @@ from gatejudge.model.patterns import Required
 from gatejudge.model.values import MISSING, identity
 from gatejudge.review.observed import Observed, shortest
 from gatejudge.review.tool_kinds import is_read
-from gatejudge.review.triage_paths import Step
+from gatejudge.review.triage.paths import Step
 
 Rule = dict[str, Any]
 """Keys of a case."""

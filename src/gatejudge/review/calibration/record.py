@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 from gatejudge.files.text import write_atomically
 from gatejudge.model.base import Model
 from gatejudge.model.errors import GatejudgeError
-from gatejudge.review.agreement import Agreement
+from gatejudge.review.calibration.agreement import Agreement
 from gatejudge.runs.statistics import Rate
 from gatejudge.runs.store import Run
 

@@ -8,7 +8,7 @@ from gatejudge.model.errors import GatejudgeError, TraceError, suggestion
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.readers.batches import batches, read_batch, trace_files
 from gatejudge.review.labels import read_labels, run_ids
-from gatejudge.review.promote import Failure
+from gatejudge.review.promote.promotion import Failure
 from gatejudge.runs.rejudge import suite_of
 from gatejudge.runs.store import Row, Run
 

@@ -1,0 +1,1 @@
+"""Testing a rubric and its judge without labels."""

@@ -1,0 +1,1 @@
+"""A regression case from a failure."""

@@ -1,0 +1,1 @@
+"""Runs that passed by another path than the gold one."""
