@@ -14,7 +14,10 @@ _READ = ("steps", "subagent_trajectories", "final_metrics", "agent")
 
 
 def detect(value: Any) -> bool:
-    return isinstance(value, dict) and str(value.get("schema_version")).upper().startswith("ATIF")
+    if not isinstance(value, dict):
+        return False
+    has_steps = any(mapping(step).get("source") == "agent" for step in listed(value.get("steps")))
+    return has_steps or str(value.get("schema_version")).upper().startswith("ATIF")
 
 
 def read(document: Json) -> Json:
@@ -29,8 +32,10 @@ def read(document: Json) -> Json:
 
 
 def _read_agent(document: Json, via: list[str], run: Run) -> None:
-    unread = {_id(each): each for each in listed(document.get("subagent_trajectories"))}
-    embedded = set(unread)
+    if rest := document.get("continued_trajectory_ref"):
+        raise TraceError(f'the run goes on in "{rest!s:.80}"; join the steps of both files in one')
+    unread = list(listed(document.get("subagent_trajectories")))
+    embedded = set(map(_id, unread))
     for step in document["steps"]:
         if via and step.get("is_copied_context"):
             continue
@@ -41,9 +46,10 @@ def _read_agent(document: Json, via: list[str], run: Run) -> None:
                     f"step {step.get('step_id')} hands work to a sub-agent whose calls are not in this file; "
                     'embed its trajectory under "subagent_trajectories"'
                 )
-            if inner := unread.pop(_id(reference), None):
+            if inner := next((each for each in unread if _id(each) == _id(reference)), None):
+                unread.remove(inner)
                 _read_agent(inner, [*via, call.name if call else _name(inner) or "sub-agent"], run)
-    for inner in unread.values():
+    for inner in unread:
         _read_agent(inner, [*via, _name(inner) or "sub-agent"], run)
 
 
@@ -67,13 +73,15 @@ def _read_step(step: Json, run: Run) -> list[tuple[Call | None, Json]]:
         for call in listed(step.get("tool_calls"))
     ]
     references, unanswered = [], (call for call in calls if not call.answered)
-    for result in listed(mapping(step.get("observation")).get("results")):
-        call: Call | None
-        failed = mapping(result.get("extra")).get("is_error")
-        if result.get("source_call_id"):
-            call = run.result(result["source_call_id"], result.get("content"), failed=failed)
-        elif call := next(unanswered, None):  # It is the reply to the step as a whole.
+    results = listed(mapping(step.get("observation")).get("results"))
+    for result in sorted(results, key=lambda result: not result.get("source_call_id")):
+        id, failed = label(result.get("source_call_id")), mapping(result.get("extra")).get("is_error")
+        # Ids are the step's own. A result without one is the reply to the step as a whole.
+        own = (call for call in calls if call.id == id and not call.answered) if id else unanswered
+        if call := next(own, None):
             call.finish(result.get("content"), failed)
+        elif id:
+            call = run.result(id, result.get("content"), failed=failed)
         if step["source"] == "agent":  # The system's own helpers, such as a summariser, are not the agent's.
             references += [(call, each) for each in listed(result.get("subagent_trajectory_ref"))]
     return references

@@ -17,6 +17,7 @@ REJECTED = "Tool execution was not approved."
 FAILURE_WORDINGS = (
     "An error occurred while running the tool",
     "An error occurred while parsing tool arguments",
+    "An error occurred while invoking the function",
     REJECTED,
 )
 OUTPUT_ACCEPTED = "Final result processed."
@@ -56,16 +57,14 @@ class Call:
             self.failed = True
 
     def as_event(self) -> Json:
-        event = {
-            "kind": "tool_call",
-            "name": self.name,
-            "output": self.output,
-            "turn": self.turn,
-            "agent": self.agent,
-            "via": self.via,
-            "seconds": self.seconds,
-            "metadata": self.metadata,
-        }
+        event = {"kind": "tool_call", "name": self.name, "output": self.output, "turn": self.turn}
+        if self.agent or self.via or self.metadata or self.seconds is not None:
+            event |= {
+                "agent": self.agent,
+                "via": self.via,
+                "seconds": self.seconds,
+                "metadata": self.metadata,
+            }
         if self.arguments is MISSING:
             event["args_unknown"] = True
         else:
@@ -90,8 +89,11 @@ def arguments_of(arguments: Any) -> tuple[Json, str | None]:
 
 
 def _worded_as_failure(output: Any) -> bool:
-    if isinstance(output, dict) and output.keys() == {"result"}:  # ADK wraps what is not an object.
-        output = output["result"]
+    if isinstance(output, dict):  # ADK wraps what is not an object, and teaches tools to fail with a status.
+        if output.get("status") == "error" and output.get("error_message"):
+            return True
+        if len(output) == 1:
+            output = output.get("result", output)
     return reads_as_error(output) or (isinstance(output, str) and output.startswith(FAILURE_WORDINGS))
 
 
@@ -151,7 +153,7 @@ class Run:
     def waiting(self, id: Any, name: Any = None) -> Call | None:
         """The earliest unanswered call with this id. The name decides where ids repeat or are empty."""
         id, name = label(id), label(name) or _ANY
-        keys = [(id, name), (id, _ANY), (None, name)] if id else [(None, name), (_ANY, name)]
+        keys = ((id, name), (id, _ANY), (None, name)) if id else ((None, name), (_ANY, name))
         for key in keys:
             queue = self._waiting.get(key)
             while queue and queue[0].answered:

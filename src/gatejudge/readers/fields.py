@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from gatejudge.model.values import as_number, parse_structure
 
 Json = dict[str, Any]
+SECOND = 10**9
 
 _camel = cache(to_camel)
 _INPUT_TOKENS = (
@@ -46,8 +47,17 @@ def given(data: Mapping[str, Any], *keys: str) -> Json:
 
 def mapping(value: Any) -> Json:
     """An object, also if it is spelt as text; empty for anything else."""
-    value = parse_structure(value)
+    if type(value) is str:
+        value = parse_structure(value)
     return value if isinstance(value, dict) else {}
+
+
+def unquoted(value: Any) -> Any:
+    """Text that an exporter encoded as JSON once too often, as it was."""
+    if isinstance(value, str) and value.startswith('"'):
+        once = parse_structure(f"[{value}]")
+        return once[0] if isinstance(once, list) and len(once) == 1 else value
+    return value
 
 
 def listed(value: Any) -> list[Any]:
@@ -57,9 +67,10 @@ def listed(value: Any) -> list[Any]:
 
 def label(value: Any) -> str | None:
     """An id or a name as text; None if it is empty or no such thing."""
-    if type(value) is float and value.is_integer():  # A table's column of ids that has a gap
-        value = int(value)
-    return str(value) if type(value) in (str, int) and value != "" else None
+    if type(value) is str:
+        return value or None
+    # A table's column of ids holds floats if it has a gap.
+    return str(int(value)) if type(value) is int or (type(value) is float and value.is_integer()) else None
 
 
 def amount(value: Any) -> float | None:
@@ -84,19 +95,20 @@ def _tokens(usage: Json, keys: tuple[str, ...], more: tuple[str, ...]) -> int | 
     return None if count is None else int(count + sum(amount(usage.get(key)) or 0 for key in more))
 
 
-def epoch_seconds(value: Any) -> float | None:
-    """A time in ISO 8601, or since 1970 in seconds or any finer unit."""
+def epoch_nanos(value: Any) -> int | None:
+    """A time in ISO 8601, or since 1970 in seconds or any finer unit. A float would blur quick spans."""
     if (number := amount(value)) is not None:
-        while number > 1e11:
-            number /= 1000
-        return number
+        unit = SECOND
+        while unit > 1 and number * unit > 1e11 * SECOND:
+            unit //= 1000
+        return round(number * unit)
     try:
         time = datetime.fromisoformat(value)
-        return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+        return round((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() * 1e6) * 1000
     except (TypeError, ValueError):
         return None
 
 
 def moment(value: Any) -> datetime | None:
-    seconds = epoch_seconds(value)
-    return datetime.fromtimestamp(seconds, UTC) if seconds and seconds > 0 else None
+    nanos = epoch_nanos(value) or 0
+    return datetime.fromtimestamp(nanos / SECOND, UTC) if 0 < nanos <= 1e11 * SECOND else None

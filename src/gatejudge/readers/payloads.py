@@ -21,6 +21,7 @@ _MEDIA_TYPES = {
     **dict.fromkeys(("file", "input_file", "document", "document-url", "binary", "blob", "uri"), "file"),
 }
 _MEDIA_KEYS = ("inlineData", "inline_data", "fileData", "file_data", "image", "document", "video")
+_MEDIA_TYPE_KEYS = frozenset(("mimeType", "mime_type", "media_type"))
 _LONG = 1000
 _DATA_URL = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,80});base64,[A-Za-z0-9+/=_-]{64,}")
 # How PNG, JPEG, GIF, RIFF (WebP, WAV), PDF, MP3, zip and gzip files start in base64.
@@ -28,8 +29,12 @@ _ENCODED_FILE = re.compile(r"(iVBORw0K|[/_]9j[/_]|R0lGOD|UklGR|JVBERi|SUQz|UEsDB
 _THINKING = re.compile(r"\A(\s*<(think|thinking|reasoning)>.*?(</\2>|\Z)|.*?</think>)\s*", re.DOTALL)
 
 
+def type_of(part: Json) -> Any:
+    return first(part, "type", "part_kind", "content_type", "block_type")
+
+
 def is_reasoning(part: Json) -> bool:
-    kind = first(part, "type", "part_kind")
+    kind = type_of(part)
     return kind in _REASONING_TYPES or part.get("thought") is True or part.keys() == {"reasoningContent"}
 
 
@@ -94,14 +99,12 @@ def without_binary(value: Any) -> Any:
         if len(value) > _LONG and _ENCODED_FILE.fullmatch(value):
             return "[binary]"
         return _DATA_URL.sub(r"[\1]", value) if ";base64," in value else value
-    if isinstance(value, list):
-        return [without_binary(item) for item in value]
     if isinstance(value, dict):
-        if not value.keys().isdisjoint(("mimeType", "mime_type", "media_type")):
+        if not _MEDIA_TYPE_KEYS.isdisjoint(value):
             encoded = [key for key in ("data", "blob", "base64") if _is_encoded(value.get(key))]
             value = value | dict.fromkeys(encoded, "[binary]")
         return {key: without_binary(item) for key, item in value.items()}
-    return value
+    return [without_binary(item) for item in value] if isinstance(value, list) else value
 
 
 def _is_encoded(value: Any) -> bool:

@@ -4,13 +4,15 @@ from gatejudge.readers.builder import Run
 from gatejudge.readers.fields import Json, either, label, listed
 from gatejudge.readers.messages import gemini, parts
 
+_EVENT_KEYS = frozenset(("actions", "invocation_id", "invocationId", "error_code", "errorCode"))
+
 
 def matches(item: Json) -> bool:
     content = item.get("content")
     if "role" in item or "type" in item:
         return False
     has_parts = isinstance(content, dict) and "parts" in content
-    return has_parts or ("author" in item and ("actions" in item or bool(either(item, "invocation_id"))))
+    return has_parts or ("author" in item and not _EVENT_KEYS.isdisjoint(item))
 
 
 def read(event: Json, run: Run) -> None:

@@ -1,6 +1,7 @@
 """Messages with a role: OpenAI chat, its close variants, and the envelope of most other providers."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from gatejudge.model.errors import TraceError
@@ -8,6 +9,7 @@ from gatejudge.model.values import MISSING, as_text, parse_structure
 from gatejudge.readers.builder import Call, Run
 from gatejudge.readers.fields import Json, first, given, label, listed, mapping
 from gatejudge.readers.messages import gemini, parts
+from gatejudge.readers.payloads import type_of
 
 _ROLES = {
     **dict.fromkeys(("user", "human", "customer"), "user"),
@@ -27,56 +29,75 @@ def matches(item: Json) -> bool:
 
 def read(message: Json, run: Run) -> None:
     role = _ROLES.get(message["role"].strip().lower())
-    content = first(message, "content", "parts", "text")
+    content = first(message, "content", "parts", "contents", "blocks", "items", "text")
     if role is None:
-        raise TraceError(f'unknown role "{message["role"][:40]}"')
+        if not run.waiting(None, message["role"]):  # Langfuse gives a result its tool's name as the role.
+            raise TraceError(f'unknown role "{message["role"][:40]}"')
+        role, message = "tool", message | {"name": message["role"]}
     if role == "tool":
         _read_result(message, content, run)
         return
     if role == "assistant":
-        run.agent = label(first(message, "agent", "sender", "name"))
-        run.end_turn()
-        run.spend(mapping(message.get("usage")) | given(message, "cost"))
+        _start_reply(message, run)
     run.started(message.get("timestamp"))
     before = len(run.events)
-    parts.read(_content(message, content), role, run)
+    if content := _content(message, content):
+        parts.read(content, role, run)
     # Calls in a user's message are the user's own, as in tau2.
     if role == "assistant":
-        _read_calls(message, run, [event for event in run.events[before:] if isinstance(event, Call)])
+        _read_calls(message, run, run.events[before:])
+
+
+def _start_reply(message: Json, run: Run) -> None:
+    run.agent = label(first(message, "agent", "sender", "name", "author_name"))
+    if message.get("type") != "message" or "model" in message:  # An item of Responses is but part of a reply.
+        run.end_turn()
+    if "usage" in message or "cost" in message:
+        run.spend(mapping(message.get("usage")) | given(message, "cost"))
+    if notes := message.get("annotations"):  # Nothing else shows that one of OpenAI's search models searched.
+        if cited := [note["url_citation"] for note in listed(notes) if "url_citation" in mapping(note)]:
+            run.call("web_search", MISSING).finish(cited, False)
+            run.end_turn()
 
 
 def _content(message: Json, content: Any) -> list[Any]:
     if isinstance(content, dict) and "type" not in content:
         content = content.get("parts") or content.get("text") or as_text(content)
-    spoken = mapping(message.get("audio")).get("transcript")
-    return listed(content or message.get("parts") or message.get("refusal") or spoken or None)
+    content = content or message.get("parts") or message.get("refusal")
+    return listed(content or mapping(message.get("audio")).get("transcript") or None)
 
 
-def _read_calls(message: Json, run: Run, in_content: list[Call]) -> None:
+def _read_calls(message: Json, run: Run, in_content: list[Json | Call]) -> None:
     """LangChain and litellm list a call twice: in the provider's own blocks, and in `tool_calls`."""
-    extra = mapping(message.get("additional_kwargs"))
-    parts.read(listed(extra.get("tool_outputs")), "assistant", run)
+    if extra := mapping(message.get("additional_kwargs")):
+        parts.read(listed(extra.get("tool_outputs")), "assistant", run)
     for entry in _entries(message) or _entries(extra):
         name, arguments, id = _call(entry)
-        twin = next((call for call in in_content if call.name == name and call.id in (id, None)), None)
-        if twin:
-            in_content.remove(twin)
-            twin.arguments = arguments
-            continue
-        parts.settle(run.call(name, arguments, id), entry)
+        for twin in in_content:
+            if isinstance(twin, Call) and twin.name == name and twin.id in (id, None):
+                in_content.remove(twin)
+                twin.arguments = arguments
+                break
+        else:
+            parts.settle(run.call(name, arguments, id), entry)
+
+
+@lru_cache(256)
+def _call_keys(keys: tuple[str, ...]) -> list[str]:
+    return sorted(filter(_CALL_KEY.fullmatch, keys), key=lambda key: not key.endswith("s"))
 
 
 def _entries(message: Json) -> list[Json]:
-    keys = [key for key, value in message.items() if value and _CALL_KEY.fullmatch(key)]
-    # The singular keys are older spellings, which some clients fill in beside the list.
-    lists = [key for key in keys if key.endswith("s")]
-    values = [parse_structure(message[key]) for key in lists or keys]
-    if any(isinstance(value, str) and value not in ("null", "None") for value in values):
-        raise TraceError("its tool calls are text that is not a JSON list or object")
-    entries = (
-        parse_structure(each) for value in values if isinstance(value, list | dict) for each in listed(value)
-    )
-    return [each if isinstance(each, dict) else {"name": each} for each in entries]
+    entries: list[Json] = []
+    for key in _call_keys(tuple(message)):
+        if entries and not key.endswith("s"):  # An older spelling, which some clients fill in beside the list
+            break
+        value = parse_structure(message[key])
+        if isinstance(value, str) and value not in ("", "null", "None"):
+            raise TraceError("its tool calls are text that is not a JSON list or object")
+        if value and isinstance(value, list | dict):
+            entries += [mapping(each) or {"name": each} for each in listed(value)]
+    return entries
 
 
 def _call(entry: Json) -> tuple[Any, Any, str | None]:
@@ -84,7 +105,7 @@ def _call(entry: Json) -> tuple[Any, Any, str | None]:
     body = inner if isinstance(inner, dict) else entry
     name = first(body, *parts.NAME_KEYS) or (inner if isinstance(inner, str) else entry.get("name"))
     arguments = parts.arguments_in(body)
-    if isinstance(entry.get("custom"), dict):
+    if body is entry.get("custom"):
         arguments = {"input": body.get("input")}
     return name, arguments, label(first(entry, *_RESULT_IDS))
 
@@ -106,7 +127,8 @@ def _read_result(message: Json, content: Any, run: Run) -> None:
         content = first(message, "output", "result")
     if failed and not content and not isinstance(error, bool):
         content = error
-    call = run.result(first(message, *_RESULT_IDS), content, name, failed)
+    id = first(message, *_RESULT_IDS) or mapping(message.get("additional_kwargs")).get("tool_call_id")
+    call = run.result(id, content, name, failed)
     if call.arguments is MISSING:
         call.arguments = parts.arguments_in(request or message)
 
@@ -114,6 +136,6 @@ def _read_result(message: Json, content: Any, run: Run) -> None:
 def _is_result_part(part: Any) -> bool:
     if not isinstance(part, dict):
         return False
-    kind = str(part.get("type"))
-    typed = kind.startswith(("tool-", "tool_")) and kind.endswith(("result", "response"))
+    kind = str(type_of(part))
+    typed = kind.startswith(("tool-", "tool_", "function_")) and kind.endswith(("result", "response"))
     return typed or "toolResult" in part or gemini.result_in(part) is not None

@@ -19,6 +19,10 @@ from gatejudge.readers.payloads import without_reasoning
 from gatejudge.readers.record import with_record
 
 _REPLY_KEYS = ("response", "completion", "output", "outputs")
+_REPLY_FIELDS = (
+    *("choices", "candidates", "generations", "output", "usageMetadata", "usage_metadata"),
+    *("automatic_function_calling_history", "automaticFunctionCallingHistory"),
+)
 _SYSTEM_KEYS = ("instructions", "system", "system_prompt", "systemInstruction", "system_instruction")
 
 
@@ -67,8 +71,7 @@ def _is_replies(value: Any) -> bool:
 def _take_replies(record: Json, messages: list[Any]) -> list[Any]:
     """A log of one request keeps the reply beside the messages, and the reply may call tools."""
     if is_reply(record):
-        keys = ("choices", "candidates", "generations", "output", "usageMetadata", "usage_metadata")
-        return [{key: record.pop(key) for key in keys if key in record} | {"object": "response"}]
+        return [{key: record.pop(key) for key in _REPLY_FIELDS if key in record} | {"object": "response"}]
     for key in _REPLY_KEYS:
         if _is_replies(record.get(key)):
             replies = listed(record.pop(key))
@@ -79,17 +82,15 @@ def _take_replies(record: Json, messages: list[Any]) -> list[Any]:
 
 
 def _refuse_ambiguity(record: Json, messages: list[Any], run: Run) -> None:
-    if isinstance(beside := record.get("tool_calls"), list) and beside and not run.latest:
-        raise TraceError(
-            '"tool_calls" stands beside the messages, so its calls may be made or only expected; '
-            "move them into an assistant message, or rename the key"
-        )
-    for key in ("case_id", "conversation_id", "thread_id"):
-        if (
-            len(
-                {label(each.get(key)) for each in messages if isinstance(each, dict) and "role" in each}
-                - {None}
+    for key in ("tool_calls", "intermediate_steps"):
+        if isinstance(record.get(key), list) and record[key] and not run.latest:
+            raise TraceError(
+                f'"{key}" stands beside the messages, so its calls may be made or only expected; '
+                "move them into an assistant message, or rename the key"
             )
-            > 1
-        ):
+    for key in ("case_id", "conversation_id", "thread_id"):
+        ids = {
+            label(each[key]) for each in messages if isinstance(each, dict) and key in each and "role" in each
+        }
+        if len(ids - {None}) > 1:
             raise TraceError(f'the messages differ in "{key}"; give each conversation a record of its own')

@@ -55,6 +55,15 @@ def _read_result(result: Json, run: Run) -> None:
         run.result(id, response, name)
 
 
+def automatic_calls(reply: Json) -> list[Json]:
+    """The SDK runs functions by itself. Their history starts with the request, which is left out here."""
+    history = listed(either(reply, "automatic_function_calling_history"))
+    for index, content in reversed(list(enumerate(history))):
+        if content.get("role") != "model" and not any(map(result_in, content["parts"])):
+            return history[index + 1 :]
+    return history
+
+
 def read_grounding(reply: Json, run: Run) -> None:
     """Search, retrieval and URL context leave no part: only the reply's metadata shows that they ran."""
     grounding = mapping(either(reply, "grounding_metadata"))

@@ -5,7 +5,7 @@ from typing import Any
 from gatejudge.model.errors import TraceError
 from gatejudge.readers.builder import Run
 from gatejudge.readers.fields import Json, either, first, listed
-from gatejudge.readers.messages import adk, chat, langchain, parts, pydantic_ai
+from gatejudge.readers.messages import adk, chat, gemini, langchain, parts, pydantic_ai
 
 _LIST_KEYS = (
     *("messages", "traj", "trajectory", "conversation", "history", "chat_history", "transcript"),
@@ -29,7 +29,7 @@ def is_message(item: Any) -> bool:
 
 
 def _is_action(item: Json) -> bool:
-    return str(item.get("type")).endswith(_ITEM_TYPES)
+    return "type" in item and str(item["type"]).endswith(_ITEM_TYPES)
 
 
 def _is_log_entry(item: Json) -> bool:
@@ -47,8 +47,8 @@ def is_reply(item: Any) -> bool:
     )
     if not isinstance(choice, dict):
         return item.get("object") == "response"
-    is_finished = bool(choices) and not choice.keys().isdisjoint(
-        ("finish_reason", "finishReason", "generation_info")
+    is_finished = bool(choices) and (
+        "generations" in item or "finish_reason" in choice or "finishReason" in choice
     )
     return is_finished or isinstance(choice.get("message"), dict) or (bool(choices) and adk.matches(choice))
 
@@ -74,10 +74,12 @@ def read_item(item: Any, run: Run) -> None:
         item = {"role": item[0], "content": item[1]}
     if not isinstance(item, dict):
         raise TraceError("expected an object with a role")
-    dialect = next((each for each in _DIALECTS if each.matches(item)), None)
-    if dialect and not (_is_action(item) and first(item, "content", "tool_calls") is None):
-        dialect.read(item, run)
-    elif is_reply(item):
+    if not _is_action(item) or first(item, "content", "tool_calls") is not None:
+        for dialect in _DIALECTS:
+            if dialect.matches(item):
+                dialect.read(item, run)
+                return
+    if is_reply(item):
         _read_reply(item, run)
     elif _is_log_entry(item):
         _read_log_entry(item, run)
@@ -97,6 +99,7 @@ def _read_reply(reply: Json, run: Run) -> None:
         choice = listed(choices[0])[0]
         read_item(choice.get("message") or {"role": "assistant", "content": choice.get("text")}, run)
     elif reply.get("candidates"):
+        read_items(gemini.automatic_calls(reply), run)
         adk.read(reply["candidates"][0], run)
     elif isinstance(output := reply.get("output"), dict):
         read_item(output["message"], run)

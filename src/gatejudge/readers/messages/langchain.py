@@ -20,7 +20,7 @@ def fields_of(item: Json) -> Json | None:
 
 
 def matches(item: Json) -> bool:
-    return fields_of(item) is not None
+    return "type" in item and fields_of(item) is not None
 
 
 def read(item: Json, run: Run) -> None:

@@ -6,13 +6,25 @@ from typing import Any
 from gatejudge.model.errors import TraceError
 from gatejudge.model.values import MISSING, as_text
 from gatejudge.readers.builder import Call, Run
-from gatejudge.readers.fields import Json, first
+from gatejudge.readers.fields import Json, either, first
 from gatejudge.readers.messages import ai_sdk, anthropic, bedrock, gemini, openai_responses
-from gatejudge.readers.payloads import is_reasoning, joined, text_of
+from gatejudge.readers.payloads import is_reasoning, joined, text_of, type_of
 
 NAME_KEYS = ("name", "tool_name", "toolName", "tool.name", "function_name", "tool")
-_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "kwargs", "tool_input", "tool.args")
+_ARGUMENT_KEYS = (
+    "arguments",
+    "args",
+    "input",
+    "parameters",
+    "params",
+    "kwargs",
+    "tool_input",
+    "tool_kwargs",
+    "tool.args",
+)
 _ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id")
+_FLAGS = ("error", "is_error", "isError", "tool_call_error", "exception")
+_VERDICT_KEYS = frozenset((*_FLAGS, "status", "success"))
 _FAILED = ("error", "failed", "failure", "timeout")
 _PROVIDERS = (anthropic, ai_sdk, openai_responses, gemini, bedrock)
 # Tools that were on offer, and remarks on calls that stand elsewhere.
@@ -33,11 +45,13 @@ def read(content: list[Any], role: str, run: Run) -> None:
             part = part["value"]
         if not isinstance(part, dict):
             texts.append("" if part is None else as_text(part))
-        elif is_reasoning(part):
             continue
-        elif (text := text_of(part)) is not None and (text or "type" in part):
-            texts.append(text)
-        else:
+        is_thought = is_reasoning(part)
+        text = None if is_thought else text_of(part)
+        texts += [text] if text else []
+        is_content = is_thought or text or (text is not None and "type" in part)
+        # One part of Gemini's may hold a thought or a text, and a call as well.
+        if not is_content or either(part, "function_call"):
             _say(texts, role, run)
             _read_action(part, run)
     _say(texts, role, run)
@@ -51,14 +65,15 @@ def _say(texts: list[str], role: str, run: Run) -> None:
 
 def arguments_in(call: Json) -> Any:
     """Null stands for no arguments; a call with no such key has not recorded them."""
-    return first(call, *_ARGUMENT_KEYS) if not call.keys().isdisjoint(_ARGUMENT_KEYS) else MISSING
+    arguments = first(call, *_ARGUMENT_KEYS)
+    return MISSING if arguments is None and call.keys().isdisjoint(_ARGUMENT_KEYS) else arguments
 
 
 def failure_in(result: Json) -> bool | None:
     """What a result's flags say. None if it has none."""
-    flags = [
-        bool(result[key]) for key in ("error", "is_error", "isError", "tool_call_error") if key in result
-    ]
+    if _VERDICT_KEYS.isdisjoint(result):
+        return None
+    flags = [bool(result[key]) for key in _FLAGS if key in result]
     status = str(result.get("status")).lower()
     if status in ("success", "ok", *_FAILED):
         flags.append(status in _FAILED)
@@ -79,7 +94,7 @@ def settle(call: Call, entry: Json) -> None:
 
 def _read_action(part: Json, run: Run) -> None:
     """Read a part that is not text. One of an unknown type is skipped only if it can't be a call."""
-    kind = str(first(part, "type", "part_kind") or "")
+    kind = str(type_of(part) or "")
     if kind in _NOT_CALLS or any(provider.read_part(part, run) for provider in _PROVIDERS):
         return
     # OpenTelemetry's server-side calls, and OpenAI's, keep the details one level down.
@@ -110,6 +125,5 @@ def _may_be_call(kind: str, body: Json) -> bool:
         return False
     keys = [key for key, value in body.items() if value is not None]
     has_arguments = first(body, *NAME_KEYS) is not None and arguments_in(body) is not MISSING
-    return (
-        has_arguments or first(body, *_ID_KEYS) is not None or bool(_CALL_LIKE.search(kind or " ".join(keys)))
-    )
+    has_id = first(body, *_ID_KEYS) is not None or ("id" in keys and "status" in keys)
+    return has_arguments or has_id or bool(_CALL_LIKE.search(kind or " ".join(keys)))

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from gatejudge.model.values import MISSING, parse_structure
+from gatejudge.model.values import MISSING, as_text, parse_structure
 from gatejudge.readers.builder import FAILURE_WORDINGS, Call, arguments_of
-from gatejudge.readers.fields import Json, amount, first, label, mapping, usage_of
+from gatejudge.readers.fields import SECOND, Json, amount, first, label, mapping, unquoted, usage_of
 from gatejudge.readers.messages import langchain
 from gatejudge.readers.spans import genai
 from gatejudge.readers.spans.span import Kind, Span
@@ -25,12 +25,12 @@ _MODEL_MARKS = (
     *("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt", "gen_ai.prompt.0.content"),
     *("gen_ai.request.model", "gcp.vertex.agent.llm_request", "ai.prompt.messages"),
 )
-_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "tool_call.function.name", "ai.toolCall.name")
 _CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id", "tool_call_id")
 _ADK_ARGUMENTS, _ADK_RESPONSE = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
 _ARGUMENTS = (
     *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gen_ai.tool.arguments", "gen_ai.tool.input"),
-    *("tool_arguments", "ai.toolCall.args", _ADK_ARGUMENTS),
+    *("tool_call.function.arguments", "tool_arguments", "ai.toolCall.args", _ADK_ARGUMENTS),
 )
 _RESULTS = (
     *("gen_ai.tool.call.result", "gen_ai.tool.output", "gen_ai.output", "tool_response"),
@@ -52,6 +52,8 @@ def describe(span: Span) -> None:
         span.kind = "other"  # A graph's node that is merely named "agent"
     if span.kind == "tool" and span.name.endswith(("(merged)", "(merged tools)")):
         span.kind = "other"  # ADK's summary of parallel calls
+    if span.kind == "tool" and span.name.startswith("handoff to "):
+        span.kind = "other"  # The Agents SDK's note on what the call `transfer_to_…` did
     if span.input is MISSING:
         span.input = span.get(*_INPUTS, default=MISSING)
     if span.output is MISSING:
@@ -65,7 +67,7 @@ def _kind(span: Span) -> Kind:
     for name in stated:
         if name in _KINDS:
             return _KINDS[name]
-    if span.get(*_TOOL_NAMES) or span.name.startswith("execute_tool "):
+    if span.get(*_TOOL_NAMES, "gen_ai.tool.call.id") or span.name.startswith("execute_tool "):
         return "tool"
     has_messages = any(name == "gen_ai.choice" for name, _ in span.events)
     if has_messages or (not stated and span.get(*_MODEL_MARKS)):
@@ -112,7 +114,7 @@ def execution(span: Span) -> Call:
     if span.get(_ADK_ARGUMENTS) in ("{}", {}) and span.get(_ADK_RESPONSE) in ("{}", {}):
         arguments = output = MISSING  # ADK writes these when told not to record content.
     call = Call(tool_name(span), _named(span, parse_structure(arguments)), label(id))
-    output = message.get("content", None if output is MISSING else output)
+    output = message.get("content", None if output is MISSING else unquoted(output))
     failed = _failed(span, message, output)
     if failed and output is None:
         exception = next((fields for name, fields in span.events if name == "exception"), {})
@@ -124,7 +126,7 @@ def execution(span: Span) -> Call:
     if span.end is not None or output is not None or failed is not None:
         call.finish(output, failed)
     if span.start is not None and span.end is not None:
-        call.seconds = round(max(span.end - span.start, 0), 6)
+        call.seconds = round(max(span.end - span.start, 0) / SECOND, 6)
     return call
 
 
@@ -158,6 +160,24 @@ def fits(executed: Any, requested: Any) -> bool:
     """Whether a span's arguments, which may be bare values, are those of a request."""
     wanted = {} if requested is MISSING else arguments_of(requested)[0]
     if isinstance(executed, dict):
-        return all(executed.get(key) == value for key, value in wanted.items())
+        is_wrapped = len(executed) == 1 and wanted in executed.values()
+        return is_wrapped or all(executed.get(key) == value for key, value in wanted.items())
     values = list(wanted.values())
     return executed == values or executed in values or executed in map(str, values)
+
+
+def is_bare(span: Span, arguments: Any) -> bool:
+    """Whether a span has a parameter's value without its name, or text that the exporter cut off."""
+    if isinstance(arguments, dict) or arguments is MISSING:
+        return False
+    stated = span.get(*_ARGUMENTS)
+    return stated is None or span.failed is False or as_text(stated).lstrip()[:1] not in ("", "{", "[")
+
+
+def may_be_same(one: Call, other: Call) -> bool:
+    """Whether nothing tells two sights of a call apart. A wrapper may prefix the name, and drop arguments."""
+    short, long = sorted((one.name, other.name), key=len)
+    if not (one.id == other.id and long.endswith(short) if one.id and other.id else short == long):
+        return False
+    ours, theirs = mapping(one.arguments), mapping(other.arguments)
+    return all(ours[key] == theirs[key] or str(ours[key]) == str(theirs[key]) for key in ours.keys() & theirs)

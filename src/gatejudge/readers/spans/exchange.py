@@ -2,18 +2,25 @@
 
 import re
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from gatejudge.model.errors import TraceError
 from gatejudge.model.values import MISSING, as_text, parse_structure
 from gatejudge.readers.builder import Call, Run
 from gatejudge.readers.fields import first, label, listed, mapping
-from gatejudge.readers.messages.items import is_message, is_reply, read_item, read_items
+from gatejudge.readers.messages.items import holds_messages, is_message, is_reply, read_item, read_items
 from gatejudge.readers.spans import genai, openinference
 from gatejudge.readers.spans.span import Span
+from gatejudge.readers.spans.tree import Tree
 
 # Some instrumentations print an SDK's object in place of its content.
 _PRINTED_OBJECT = re.compile(r"Response[A-Z]\w+\(")
+_PART_KEYS = ("type", "toolName", "function", "functionCall", "toolUse")
+_FINISH_REASONS = (
+    *("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "gen_ai.completion.0.finish_reason"),
+    *("llm.finish_reason", "ai.response.finishReason"),
+)
 
 
 class Excerpt(Run):
@@ -40,6 +47,22 @@ class Excerpt(Run):
         return [event for event in self.events if isinstance(event, Call)]
 
 
+def replies(tree: Tree) -> dict[Span, Excerpt]:
+    """The spans that hold messages: each model call's. Failing those, an agent's, or a whole graph's."""
+    found = {span: _reply_in(spans) for span, spans in tree.model_calls.items()}
+    covered = {
+        outer
+        for span in found
+        if found[span].events
+        for outer in takewhile(lambda outer: outer.kind != "tool", span.ancestors())
+    }
+    found |= {span: _reply_in([span]) for span in tree.spans if span.kind == "agent" and span not in covered}
+    if not any(each.events for each in found.values()):
+        graph = next((span for span in tree.around_all() if _state(span)), None)
+        found |= {graph: _reply_in([graph])} if graph else {}
+    return found
+
+
 def prompt(spans: list[Span]) -> Excerpt:
     """The fullest record of the messages sent, among the spans of one model call."""
     excerpts = []
@@ -51,7 +74,7 @@ def prompt(spans: list[Span]) -> Excerpt:
     return _fullest(excerpts)
 
 
-def reply(spans: list[Span]) -> Excerpt:
+def _reply_in(spans: list[Span]) -> Excerpt:
     """The fullest record of the reply. The provider's own often has server-side calls that others lack."""
     excerpts = []
     for span in spans:
@@ -61,7 +84,7 @@ def reply(spans: list[Span]) -> Excerpt:
             _ai_sdk_reply(span),
         ]
         whole = [span.get("gcp.vertex.agent.llm_response"), _any_agent_reply(span)]
-        for payload in (*stated, *whole, span.output if span.kind == "model" else None):
+        for payload in (*stated, *whole, span.output if span.kind == "model" else _state(span)):
             if payload and payload is not MISSING:
                 excerpts.append(_reply(parse_structure(payload)))
     return _fullest(excerpts)
@@ -83,7 +106,8 @@ def _history(span: Span, payload: Any) -> Excerpt:
     system = parse_structure(span.get("gen_ai.system_instructions")) or first(
         request, "system", "instructions"
     )
-    items = first(request, "messages", "contents", "input") if request else payload
+    is_request = request and not is_message(request)
+    items = first(request, "messages", "contents", "input", "prompt") if is_request else payload
     if isinstance(items, str):
         excerpt.is_bare_text = True
         items = [] if items.lstrip().startswith(("[{", '{"')) else [{"role": "user", "content": items}]
@@ -109,16 +133,25 @@ def _is_definition(item: Any) -> bool:
 
 def _reply(payload: Any) -> Excerpt:
     excerpt = Excerpt()
-    items = listed(payload)
+    record = mapping(payload)
+    inner = first(record, "messages", "output")
+    items = inner if holds_messages(inner) and not is_reply(record) else listed(payload)
     if any(is_message(item) or is_reply(item) for item in items):
         read_items(items, excerpt)
-    elif mapping(payload).get("tool_calls") or all("type" in mapping(item) for item in items):
-        message = mapping(payload) if "tool_calls" in mapping(payload) else {"content": items}
-        read_item(message | {"role": "assistant"}, excerpt)
+    elif first(record, "tool_calls", "toolCalls", "function_call") or isinstance(record.get("content"), list):
+        read_item(record | {"role": "assistant"}, excerpt)
+    elif all(not mapping(item).keys().isdisjoint(_PART_KEYS) for item in items):
+        read_item({"role": "assistant", "content": items}, excerpt)
     elif isinstance(payload, str) and not payload.lstrip().startswith(("[{", '{"')):  # Else it was cut off.
         excerpt.is_bare_text = True
         excerpt.say("assistant", payload)
     return excerpt
+
+
+def _state(span: Span) -> Any:
+    """What else an agent or a graph returns may be anything."""
+    output = parse_structure(span.output)
+    return output if holds_messages(mapping(output).get("messages") or listed(output)) else None
 
 
 def _any_agent_reply(span: Span) -> Any:
@@ -135,6 +168,5 @@ def _ai_sdk_reply(span: Span) -> Any:
 
 def asked_for_tools(span: Span) -> bool:
     """Whether the model ended on a call, by what is left if its reply was hidden or cut off."""
-    keys = ("gen_ai.response.finish_reasons", "llm.finish_reason", "gen_ai.completion.0.finish_reason")
     cut = parse_structure(span.get("gen_ai.output.messages"))
-    return "tool" in str(span.get(*keys)) or (isinstance(cut, str) and '"tool_call' in cut)
+    return "tool" in str(span.get(*_FINISH_REASONS)).lower() or (isinstance(cut, str) and '"tool_call' in cut)

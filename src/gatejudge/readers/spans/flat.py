@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gatejudge.readers.fields import Json, either, epoch_seconds, first, label, listed, mapping
-from gatejudge.readers.spans.otlp import attributes
+from gatejudge.readers.fields import SECOND, Json, either, epoch_nanos, first, label, listed, mapping
+from gatejudge.readers.spans.otlp import attributes, nanos
 from gatejudge.readers.spans.span import Span, failed_by, hex_id
 
 _NAMESPACES = ("llm", "tool", "input", "output", "openinference", "gen_ai", "agent", "session")
@@ -16,8 +16,12 @@ def _context(span: Json, key: str) -> Any:
 
 
 def matches(value: Json) -> bool:
-    has_id = _context(value, "span_id") or (_context(value, "trace_id") and "id" in value and "name" in value)
-    return bool(has_id) and any(key.startswith("attributes") for key in value)
+    if not any(key.startswith("attributes") for key in value):
+        return False
+    if _context(value, "span_id") or (_context(value, "trace_id") and "id" in value and "name" in value):
+        return True
+    is_marked = any(key.startswith(("gen_ai.", "openinference.")) for key in mapping(value.get("attributes")))
+    return is_marked and "name" in value and value.keys().isdisjoint(("messages", "spans", "role"))
 
 
 def spans(records: list[Json]) -> list[Span]:
@@ -28,8 +32,8 @@ def _span(span: Json) -> Span:
     status = mapping(span.get("status")) or {"code": span.get("status") or span.get("status_code")}
     parent = either(mapping(first(span, "parent", "parentSpanContext")), "span_id")
     start, end = _time(span, "start_time"), _time(span, "end_time")
-    if start is None and (start := epoch_seconds(span.get("timestamp"))):  # JavaScript's console exporter
-        end = start + span.get("duration", 0) / 1e6
+    if start is None and (start := epoch_nanos(span.get("timestamp"))):  # JavaScript's console exporter
+        end = start + round(span.get("duration", 0) * 1000)
     events = listed(first(span, "events", "span_events"))
     resource = mapping(span.get("resource"))
     return Span(
@@ -49,9 +53,11 @@ def _span(span: Json) -> Span:
     )
 
 
-def _time(span: Json, key: str) -> float | None:
-    time = either(span, key) or either(span, f"{key}_unix_nano") or span.get(f"{key}stamp")
-    return time[0] + time[1] / 1e9 if isinstance(time, list) else epoch_seconds(time)
+def _time(span: Json, key: str) -> int | None:
+    time = either(span, key)
+    if time is None:
+        return epoch_nanos(span.get(f"{key}stamp")) or nanos(span, key)
+    return time[0] * SECOND + time[1] if isinstance(time, list) else epoch_nanos(time)
 
 
 def _attributes(span: Json) -> Json:

@@ -4,7 +4,7 @@ from gatejudge.readers.fields import Json, amount, first, label, listed
 from gatejudge.readers.spans.otlp import attributes
 from gatejudge.readers.spans.span import Span, failed_by
 
-_MICROSECOND = 1e-6
+_MICROSECOND = 1000
 
 
 def matches(value: Json) -> bool:
@@ -24,8 +24,8 @@ def _span(span: Json) -> Span:
         id=label(span["spanID"]),
         parent_id=label(references[0].get("spanID") if references else span.get("parentSpanID")),
         name=str(span["operationName"]),
-        start=start and start * _MICROSECOND,
-        end=start and (start + (amount(span.get("duration")) or 0)) * _MICROSECOND,
+        start=None if start is None else round(start * _MICROSECOND),
+        end=None if start is None else round((start + (amount(span.get("duration")) or 0)) * _MICROSECOND),
         attributes=tags,
         events=[(str(first(log, "event", "message")), log) for log in logs],
         failed=tags.get("error") in (True, "true") or failed_by(tags.get("otel.status_code")),

@@ -3,7 +3,17 @@
 from typing import Any
 
 from gatejudge.model.values import MISSING, parse_structure
-from gatejudge.readers.fields import Json, either, epoch_seconds, first, given, label, mapping, usage_of
+from gatejudge.readers.fields import (
+    Json,
+    either,
+    epoch_nanos,
+    first,
+    given,
+    label,
+    mapping,
+    unquoted,
+    usage_of,
+)
 from gatejudge.readers.spans.span import Kind, Span
 
 _KINDS: dict[str, Kind] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
@@ -40,7 +50,7 @@ def spans(records: list[Json]) -> list[Span]:
 def _trace(trace: Json) -> Span:
     """The trace has an input and an output of its own, so it stands as the root."""
     id = label(trace["id"])
-    span = Span(id, f"trace {id}", None, str(trace.get("name")), epoch_seconds(trace.get("timestamp")), None)
+    span = Span(id, f"trace {id}", None, str(trace.get("name")), epoch_nanos(trace.get("timestamp")), None)
     span.input, span.output = _content(trace, "input"), _content(trace, "output")
     span.metadata = given(trace, "name", "sessionId", "userId", "tags", "release", "version", "environment")
     span.metadata |= _own_metadata(trace)
@@ -48,19 +58,19 @@ def _trace(trace: Json) -> Span:
 
 
 def _observation(record: Json, trace_id: str | None) -> Span:
-    trace_id = trace_id or label(either(record, "trace_id"))
+    trace_id = label(either(record, "trace_id")) or trace_id
     return Span(
         trace_id=trace_id,
         id=label(record.get("id")),
         parent_id=label(either(record, "parent_observation_id")) or f"trace {trace_id}",
         name=str(record.get("name")),
-        start=epoch_seconds(either(record, "start_time")),
-        end=epoch_seconds(either(record, "end_time")),
+        start=epoch_nanos(either(record, "start_time")),
+        end=epoch_nanos(either(record, "end_time")),
         attributes=mapping(mapping(record.get("metadata")).get("attributes")),
         failed=record.get("level") == "ERROR" or None,
         error=label(either(record, "status_message")),
         metadata=_own_metadata(record),
-        kind=_KINDS.get(record["type"], "other"),
+        kind=_KINDS.get(record["type"].upper(), "other"),
         input=_content(record, "input"),
         output=_content(record, "output"),
         usage=_usage(record),
@@ -72,14 +82,7 @@ def _own_metadata(record: Json) -> Json:
 
 
 def _content(record: Json, key: str) -> Any:
-    """Some exports encode the JSON a second time."""
-    value = record.get(key)
-    if (
-        isinstance(value, str)
-        and value.startswith('"')
-        and isinstance(once := parse_structure(f"[{value}]"), list)
-    ):
-        value = once[0]
+    value = unquoted(record.get(key))
     return MISSING if value is None else parse_structure(value)
 
 

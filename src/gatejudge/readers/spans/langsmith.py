@@ -3,7 +3,7 @@
 from typing import Any
 
 from gatejudge.model.values import MISSING
-from gatejudge.readers.fields import Json, epoch_seconds, first, given, label, listed, mapping, usage_of
+from gatejudge.readers.fields import Json, epoch_nanos, first, given, label, listed, mapping, usage_of
 from gatejudge.readers.spans.span import Kind, Span
 
 _KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
@@ -31,8 +31,8 @@ def _span(run: Json, runs: dict[Any, Json]) -> Span:
         id=label(run["id"]),
         parent_id=label(run.get("parent_run_id")),
         name=str(run.get("name")),
-        start=epoch_seconds(run.get("start_time")),
-        end=epoch_seconds(run.get("end_time")),
+        start=epoch_nanos(run.get("start_time")),
+        end=epoch_nanos(run.get("end_time")),
         attributes=given(extra, "tool_call_id"),
         failed=bool(run.get("error")) or run.get("status") == "error" or None,
         error=label(run.get("error")),

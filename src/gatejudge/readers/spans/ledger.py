@@ -16,21 +16,37 @@ class Ledger:
         """The span of each call that was executed."""
         self._calls: dict[Span, Call] = {}
         self._known: defaultdict[Hashable, list[Call]] = defaultdict(list)
-        """By id, and by name and arguments."""
+        """By id, by name and arguments, and by both."""
         self._requested: dict[Call, list[Hashable]] = {}
         self._unexecuted: defaultdict[Hashable, dict[Call, None]] = defaultdict(dict)
         self._unrequested: defaultdict[str, dict[Call, None]] = defaultdict(dict)
+        """The calls that only a tool's span has shown, by name."""
 
-    def request(self, call: Call, place: Place) -> None:
+    def request(self, call: Call, place: Place) -> Call:
+        """Record a model's request. Where times tie, are missing or are off, its span may have come first."""
+        for ran in self._unrequested[call.name]:
+            if ran.via == place.via and attributes.may_be_same(ran, call):
+                del self._unrequested[call.name][ran]
+                ran.id, ran.arguments, ran.turn, ran.metadata = (
+                    call.id,
+                    call.arguments,
+                    call.turn,
+                    call.metadata,
+                )
+                _complete(ran, call)
+                self._note(ran)
+                return ran
         self._note(call)
         self._requested[call] = [(place.tool, call.name), *([call.id] if call.id else [])]
         for key in self._requested[call]:
             self._unexecuted[key][call] = None
+        return call
 
     def _note(self, call: Call) -> None:
-        self._known[_content(call)].append(call)
-        if call.id:
-            self._known[call.id].append(call)
+        content = _content(call)
+        for key in (content, call.id, (call.id, content)) if call.id else (content,):
+            if self._known[key][-1:] != [call]:
+                self._known[key].append(call)
 
     def awaits(self, name: str, place: Place) -> bool:
         return any(not call.answered for call in reversed(self._unexecuted.get((place.tool, name), {})))
@@ -47,8 +63,7 @@ class Ledger:
             call.seconds = ran.seconds if call.seconds is None else call.seconds
             _complete(call, ran)
             return None
-        if not isinstance(ran.arguments, dict) and ran.arguments is not MISSING:
-            # A bare value is not malformed JSON: it is a parameter's name that the span lacks.
+        if attributes.is_bare(span, ran.arguments):
             ran.metadata, ran.arguments = {"input": ran.arguments}, MISSING
         self._note(ran)
         self._unrequested[ran.name][ran] = None
@@ -56,12 +71,11 @@ class Ledger:
 
     def _twin(self, span: Span, ran: Call, place: Place) -> Call | None:
         if place.tool in self._calls and is_same_tool(span, place.tool):
-            outer = self._calls[place.tool]
-            if not (ran.id and outer.id) or ran.id == outer.id:
-                return outer
+            return self._calls[place.tool]
         for call in self._known.get(ran.id, [])[-1:]:
-            if call in self.spans and self.spans[call].overlaps(span) and call.name == ran.name:
-                return call
+            if call in self.spans and self.spans[call].overlaps(span) and attributes.may_be_same(call, ran):
+                is_around = self.spans[call] in span.ancestors()  # A sub-agent's ids are its own.
+                return None if is_around else call
         return None
 
     def _request_for(self, ran: Call, place: Place) -> Call | None:
@@ -89,7 +103,9 @@ class Ledger:
             if mention in results:
                 call = next((each for each in same_id if not each.answered), same_id[-1] if same_id else None)
             else:
-                key = mention.id if same_id else _content(mention)
+                key = _content(mention)
+                if same_id:  # Ids repeat, and history may be trimmed or reworded.
+                    key = (mention.id, key) if (mention.id, key) in self._known else mention.id
                 if key not in cursors:
                     cursors[key] = iter(list(self._known.get(key, ())))
                 free = (each for each in cursors[key] if each not in taken and self._may_be(each, mention))
@@ -99,6 +115,7 @@ class Ledger:
                     self._note(mention)
             if call:
                 _complete(call, mention)
+                self._unrequested[call.name].pop(call, None)
                 found[mention] = call
         return found
 
@@ -110,7 +127,6 @@ class Ledger:
         """A span that had neither the id nor the arguments is known only by its name."""
         for call in self._unrequested[mention.name]:
             if call.arguments is MISSING and not (call.id and mention.id):
-                del self._unrequested[mention.name][call]
                 call.id, call.metadata = call.id or mention.id, {}
                 self._known[mention.id or _content(mention)].append(call)
                 return call

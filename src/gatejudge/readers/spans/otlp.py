@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-from gatejudge.readers.fields import Json, either, epoch_seconds, first, label, listed, mapping
+from gatejudge.readers.fields import Json, amount, either, first, label, listed, mapping
 from gatejudge.readers.spans.span import Span, failed_by
 
 
@@ -54,8 +54,8 @@ def _span(span: Json, resource: Json) -> Span:
         id=_id(either(span, "span_id")),
         parent_id=_id(either(span, "parent_span_id")),
         name=str(span.get("name")),
-        start=epoch_seconds(either(span, "start_time_unix_nano")),
-        end=epoch_seconds(either(span, "end_time_unix_nano")),
+        start=nanos(span, "start_time"),
+        end=nanos(span, "end_time"),
         attributes=attributes(span.get("attributes")),
         events=[
             (str(each.get("name")), attributes(each.get("attributes"))) for each in listed(span.get("events"))
@@ -64,6 +64,11 @@ def _span(span: Json, resource: Json) -> Span:
         error=label(status.get("message")),
         metadata=resource,
     )
+
+
+def nanos(span: Json, key: str) -> int | None:
+    time = amount(either(span, f"{key}_unix_nano"))
+    return None if time is None else int(time)
 
 
 def _id(value: Any) -> str | None:

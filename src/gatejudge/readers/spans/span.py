@@ -19,8 +19,9 @@ class Span:
     id: str | None
     parent_id: str | None
     name: str
-    start: float | None
-    end: float | None
+    start: int | None
+    """In nanoseconds since 1970, as `end` is."""
+    end: int | None
     attributes: Json = field(default_factory=dict)
     events: list[tuple[str, Json]] = field(default_factory=list)
     failed: bool | None = None

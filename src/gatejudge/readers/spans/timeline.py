@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gatejudge.model.errors import TraceError
 from gatejudge.model.values import MISSING
 from gatejudge.readers.builder import OUTPUT_ACCEPTED, Call, Run
-from gatejudge.readers.fields import Json
+from gatejudge.readers.fields import Json, mapping
 from gatejudge.readers.spans import attributes, exchange
 from gatejudge.readers.spans.exchange import Excerpt
 from gatejudge.readers.spans.ledger import Ledger
@@ -37,24 +37,23 @@ class Timeline:
         self._steps: list[_Step] = []
         self._said: Counter[Hashable] = Counter()
         self._last: tuple[Span, Excerpt] | None = None
+        self._groups: dict[Call, list[Call]] = {}
+        """The calls of the step that each call stands in."""
         self._over_by: dict[Call, float] = {}
         """When a prompt first held each call."""
 
     def read(self) -> Run:
-        speakers = self._tree.speakers()
+        replies = exchange.replies(self._tree)
         for span in self._tree.spans:
-            if span in speakers:
-                self._read_exchange(span, speakers[span])
+            if span in replies:
+                self._read_exchange(span, replies[span])
             elif span.kind == "tool" or (span.kind == "other" and self._is_untyped_tool(span)):
                 span.kind = "tool"
                 self._read_tool(span)
-        if not self._has_calls() and any(map(exchange.asked_for_tools, self._tree.spans)):
+        if not self._groups and any(map(exchange.asked_for_tools, self._tree.spans)):
             raise TraceError("the model called tools, but no span says which; turn on the capture of content")
         self._write()
         return self._run
-
-    def _has_calls(self) -> bool:
-        return any(step.calls for step in self._steps)
 
     def _is_untyped_tool(self, span: Span) -> bool:
         """Langfuse long had no type for tools. Such a span is named as a call that was just requested."""
@@ -66,16 +65,19 @@ class Timeline:
         if call := self._ledger.execute(span, place):
             self._add(span, place, [call])
 
-    def _read_exchange(self, span: Span, spans: list[Span]) -> None:
-        place, prompt, reply = self._tree.place(span), exchange.prompt(spans), exchange.reply(spans)
+    def _read_exchange(self, span: Span, reply: Excerpt) -> None:
+        spans = self._tree.model_calls.get(span, [span])
+        place, prompt = self._tree.place(span), exchange.prompt(spans)
         if self._is_echo(span, reply):
-            for each in spans:
+            for each in spans if span.kind == "model" else ():
                 each.usage = {}
             return
         if not any("input_tokens" in each.usage for each in spans):
             spans[-1].usage = reply.usage | spans[-1].usage
         if not place.via:
             self._run.instructions |= prompt.instructions
+        if span.kind != "model" and any(mapping(event).get("role") == "user" for event in reply.events):
+            prompt = Excerpt()  # It returned the whole conversation.
         self._add(span, place, self._news(span, prompt, place))
         self._read_reply(span, place, reply)
         self._last = span, reply
@@ -85,13 +87,12 @@ class Timeline:
         news: list[Json | Call] = []
         for event in reply.events:
             if isinstance(event, Call) and event not in known:
-                self._ledger.request(_named(event), place)
-                news.append(event)
-            elif isinstance(event, dict) and event["role"] == "assistant":
+                news.append(self._ledger.request(_named(event), place))
+            elif isinstance(event, dict) and (span.kind != "model" or event["role"] == "assistant"):
                 news.append(event)
         count = len(self._steps)
         self._add(span, place, news)
-        if span.kind == "agent" and len(self._steps) > count and self._steps[-1].message:
+        if span.kind != "model" and len(self._steps) > count and self._steps[-1].message:
             # An agent's last words follow the tools that it ran, listed in its reply or not.
             self._steps[-1] = self._steps[-1]._replace(not_before=span.end or 0)
 
@@ -99,10 +100,16 @@ class Timeline:
         """Two instrumentations that don't share a context record one model call side by side."""
         if self._last is None or not self._last[0].overlaps(span):
             return False
-        earlier, ids = self._last[0], [call.id for call in reply.calls]
-        if earlier in span.ancestors():
+        (earlier, said), calls = self._last, reply.calls
+        if earlier in span.ancestors() and (earlier.kind, self._tree.place(earlier).tool) != (
+            span.kind,
+            self._tree.place(span).tool,
+        ):
             return False
-        same_calls = bool(ids) and all(ids) and ids == [call.id for call in self._last[1].calls]
+        same_calls = 0 < len(calls) == len(said.calls) and all(
+            call.id and attributes.may_be_same(call, other)
+            for call, other in zip(calls, said.calls, strict=True)
+        )
         id = span.get("gen_ai.response.id")
         return same_calls or (id is not None and id == earlier.get("gen_ai.response.id"))
 
@@ -122,7 +129,7 @@ class Timeline:
                     and self._counts(event)
                 ):
                     news.append(event)
-            elif event not in known and not (event in prompt.strays and self._has_calls()):
+            elif event not in known and not (event in prompt.strays and self._groups):
                 news.append(_named(event))
         return news
 
@@ -140,7 +147,10 @@ class Timeline:
                 if not together or event.turn is None or event.turn != together[0].turn:
                     together = []
                     self._steps.append(_Step(span, None, together))
+                if event in self._groups:  # Its span came before its request.
+                    self._groups[event].remove(event)
                 together.append(event)
+                self._groups[event] = together
             elif place.tool is None:  # What an agent inside a tool says is that tool's result.
                 self._said[_words(event)] += 1
                 self._steps.append(_Step(span, event | {"agent": place.agent}, []))
@@ -157,7 +167,7 @@ class Timeline:
             for step in steps:
                 ran = [call for call in step.calls if call in self._ledger.spans]
                 starts = (min(self._start(call), self._over_by.get(call, math.inf)) for call in ran)
-                timed.append((min(starts, default=max(time, step.not_before)), step))
+                timed.append((max(min(starts, default=max(time, step.not_before)), span.start or 0), step))
                 time = max([time, *(self._ledger.spans[call].end or 0 for call in ran)])
         return [step for _, step in sorted(timed, key=lambda pair: pair[0])]
 

@@ -7,7 +7,7 @@ from typing import Any
 from gatejudge.model.errors import TraceError
 from gatejudge.model.values import looks_structured, parse_structure
 from gatejudge.readers.builder import Run
-from gatejudge.readers.fields import Json, first, label
+from gatejudge.readers.fields import SECOND, Json, first, label
 from gatejudge.readers.record import with_record
 from gatejudge.readers.spans import flat, jaeger, langfuse, langsmith, otlp
 from gatejudge.readers.spans.span import Span
@@ -31,6 +31,7 @@ _CONTENT_PREFIXES = (
     "events",
     "pydantic_ai.",
 )
+_QUESTION_KEYS = ("input", "task", "question", "prompt", "query")
 _LONGEST_METADATA = 200
 _ITEMS_TO_TELL = 50
 
@@ -108,20 +109,20 @@ def _trace(id: str | None, spans: list[Span]) -> Json | TraceError | None:
     """None for a trace in which no agent ran: exports hold health checks and set-up too."""
     try:
         tree = Tree(spans)
-        if all(span.kind == "other" for span in tree.spans):
-            return None
         run = Timeline(tree).read()
+        if not run.events and all(span.kind == "other" for span in tree.spans):
+            return None
         _read_ends(tree, run)
         if not run.events:
             raise TraceError("its spans hold no message and no tool call; turn on the capture of content")
     except TraceError as error:
         return TraceError(f"trace {id}: {error.message}" if id else error.message)
     run.usage = tree.usage()
-    starts = [span.start for span in tree.spans if span.start]
+    starts = [span.start for span in tree.spans if span.start is not None]
     ends = [span.end for span in tree.spans if span.end and (span.kind != "other" or span is tree.root)]
     if starts and ends:
-        run.usage["seconds"] = round(max(max(ends) - min(starts), 0), 6)
-    run.started(min(starts, default=None))
+        run.usage["seconds"] = round(max(max(ends) - min(starts), 0) / SECOND, 6)
+    run.started(min(starts, default=0) / SECOND)
     run.fields["id"] = id
     return with_record(run.build(), {"case_id": _case_id(tree), "metadata": _metadata(tree)})
 
@@ -129,7 +130,7 @@ def _trace(id: str | None, spans: list[Span]) -> Json | TraceError | None:
 def _read_ends(tree: Tree, run: Run) -> None:
     """The outermost span that has them knows best what was asked, and what was answered."""
     around = tree.around_all()
-    asked = next(filter(None, (_plain(span.input, "input", "task", "question") for span in around)), None)
+    asked = next(filter(None, (_plain(span.input, *_QUESTION_KEYS) for span in around)), None)
     answer = next(filter(None, (_plain(span.output, "output", "answer") for span in around)), None)
     messages = [event for event in run.events if isinstance(event, dict)]
     if asked and not any(message["role"] == "user" for message in messages):

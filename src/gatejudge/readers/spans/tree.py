@@ -29,7 +29,7 @@ class Tree:
         """In order of starting."""
         self.root = min(self.spans, key=depths.__getitem__)
         self._adopt_sub_agents()
-        self._same_call = self._model_calls()
+        self.model_calls = self._model_calls()
         """For each model call, its outermost span and the spans that other instrumentations put in it."""
         doers = (span for span in self.spans if span.kind in ("model", "tool"))
         self._working = {_nearest(span, "agent", "tool") for span in doers}
@@ -68,15 +68,11 @@ class Tree:
                 calls[outer].append(span)
         return dict(calls)
 
-    def speakers(self) -> dict[Span, list[Span]]:
-        """The spans that hold messages: each model call's, or else the agent's own."""
-        covered = {outer for span in self._same_call for outer in span.ancestors()}
-        agents = (span for span in self.spans if span.kind == "agent" and span not in covered)
-        return self._same_call | {span: [span] for span in agents}
-
     def around_all(self) -> list[Span]:
         """The spans that the whole run took place in, outermost first."""
         doers = [span for span in self.spans if span.kind != "other"]
+        if not doers:
+            return [self.root]
         last = {doers[-1], *doers[-1].ancestors()}
         first = next((span for span in doers if span.kind != "agent"), doers[0])
         chain = reversed([first, *first.ancestors()])
@@ -111,7 +107,7 @@ class Tree:
 def is_same_tool(inner: Span, outer: Span) -> bool:
     """Whether `inner` is a second instrumentation's span, or MCP's, for the call that `outer` records."""
     directly = _nearest(inner, "tool", "agent") is outer and _nearest(inner, "tool", "model") is outer
-    return directly and attributes.tool_name(inner) == attributes.tool_name(outer)
+    return directly and attributes.may_be_same(attributes.execution(inner), attributes.execution(outer))
 
 
 def _repeaters(span: Span) -> list[Span]:
