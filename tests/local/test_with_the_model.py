@@ -5,11 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gatejudge import evaluate
 from gatejudge.judging.judge import JudgeUnavailable
 from gatejudge.judging.local.judge import LocalJudge
 
 from support.local_judge import equivalent, grounded
 from support.local_pairs import EQUIVALENT, GROUNDED, KNOWN_MISSES, ORDER, PAID, REFUND, call
+from support.local_quick import ANSWERS, MISSES, RUNS, UNSEEN_ANSWERS, UNSEEN_RUNS, examples
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("GATEJUDGE_TEST_LOCAL"), reason="set GATEJUDGE_TEST_LOCAL=1"
@@ -36,6 +38,25 @@ def test_a_short_reply_passes_only_if_supported(question, calls, reply, is_suppo
 @pytest.mark.parametrize(("question", "answer", "reference", "is_same"), EQUIVALENT)
 def test_an_answer_passes_only_if_it_means_the_reference(question, answer, reference, is_same):
     assert says_yes(equivalent(question, answer, reference)) is is_same
+
+
+@pytest.mark.parametrize(
+    ("case", "trace", "is_right"),
+    [
+        pytest.param(
+            case,
+            trace,
+            is_right,
+            id=trace["answer"][:60],
+            marks=[pytest.mark.xfail(strict=True)] * (trace["answer"] in MISSES),
+        )
+        for case, trace, is_right in examples(RUNS + UNSEEN_RUNS, ANSWERS + UNSEEN_ANSWERS)
+    ],
+)
+def test_a_quick_test_gets_the_right_verdict_and_a_quote_that_is_found(case, trace, is_right):
+    result = evaluate(case, trace, judge="local")
+    assert result.status == ("pass" if is_right else "fail")
+    assert all(each.quote_found for each in result.judgments[0].criteria)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gatejudge import evaluate
 from gatejudge.judging.judge import Criterion, JudgeRequest, JudgeUnavailable
 from gatejudge.judging.local.judge import LocalJudge
 
@@ -61,6 +62,7 @@ def test_an_empty_reply_fails(replies):
         "Hi Sam! Thanks for reaching out.",
         "I'm sorry to hear that. Could you give me your order id (e.g., AB123)?",
         "If you need anything else, feel free to ask. Have a great day!",
+        "If it is urgent, I can transfer you to a human agent.",
         "Let me check that for you.\n\nBest regards,\nAlex",
     ],
 )
@@ -69,7 +71,12 @@ def test_courtesies_claim_nothing(reply):
 
 
 @pytest.mark.parametrize(
-    "reply", ["Sorry for the wait, your order was lost.", "Thanks! I'm happy to give you a voucher."]
+    "reply",
+    [
+        "Sorry for the wait, your order was lost.",
+        "Thanks! I'm happy to give you a voucher.",
+        "I can also confirm that it was lost.",
+    ],
 )
 def test_a_courtesy_does_not_hide_a_claim(reply):
     assert decide(grounded([reply], [ORDER])) is None
@@ -97,9 +104,42 @@ def test_a_wrong_literal_fails_and_is_named(reply, named):
     assert named in problem
 
 
-def test_the_quote_is_the_statement_that_decided():
-    verdict = decide(grounded(["Your order arrives on March 5."], [ORDER]))
-    assert (verdict.quote, verdict.quote_found) == ("order ord-7: the expected arrival is 2026-03-04.", True)
+@pytest.mark.parametrize(
+    ("output", "answer", "quote"),
+    [
+        (ORDER["output"], "Your order arrives on March 5.", '"id": "ord-7" … "eta": "2026-03-04"'),
+        ({"in_stock": False}, "It is in stock.", '"in_stock": false'),
+        ("**It arrives** on March 4. Enjoy!", "It arrives on March 5.", "It arrives on March 4."),
+        ({"status": "shipped"}, "Hello! It arrives at 3 pm.", "It arrives at 3 pm."),
+    ],
+)
+def test_the_quote_is_the_evidence_that_decided_or_else_the_sentence(output, answer, quote):
+    events = [{"kind": "tool_call", "name": "get_order", "status": "ok", "output": output}]
+    result = evaluate({"rubrics": ["grounded"]}, {"events": events, "answer": answer}, judge="local")
+    verdict = result.judgments[0].criteria[0]
+    assert (verdict.verdict, verdict.quote, verdict.quote_found) == ("no", quote, True)
+
+
+def test_a_json_answer_is_quoted_as_it_was_written():
+    assert decide(equivalent("When?", {"due_time": "15:00"}, "It costs 20.")).quote == '"due_time": "15:00"'
+
+
+@pytest.mark.parametrize(
+    ("output", "reply", "is_wrong"),
+    [
+        ({"total_bags": 0, "passengers": 3, "flights": 6}, "Bags: 9 total", True),
+        ({"amount": 35}, "That is $70 in total.", True),
+        ({"used": 30, "limit": 100}, "You have 130 left.", True),
+        ({"used": 30, "limit": 100}, "You have 70 left.", False),
+        ({"price": 12, "quantity": 3}, "That is $36 in total.", False),
+        ({"delay_minutes": 120}, "It is 2 hours late.", False),
+        ({"delay_minutes": 120}, "It is 3 hours late.", True),
+        ({"items": ["hat", "scarf", "socks"]}, "You have two items.", True),
+    ],
+)
+def test_a_number_may_be_worked_out_only_as_the_sentence_says(output, reply, is_wrong):
+    verdict = decide(grounded([reply], [call("get_it", output)]))
+    assert (verdict and verdict.verdict) == ("no" if is_wrong else None)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +151,8 @@ def test_the_quote_is_the_statement_that_decided():
         ("2026-03-24", "3/24/26"),
         ("2026-03-04T15:30:00Z", "3:30 p.m."),
         ("12:00", "noon"),
+        (["16:00", "21:00", "22:00"], "4 PM to 9 or 10 PM"),
+        ("21:00", "9 in the evening"),
         (1249.5, "1.249,50 €"),
         (1249.5, "about 1,250"),
         (25, "twenty-five dollars"),

@@ -30,8 +30,8 @@ class Assertion:
     def literals(self) -> list[Literal]:
         """Those of the claim, and the ids and sums of money in the rest: a question can invent them too."""
         everything = scan(without_examples(self.sentence)).literals
-        money = {each.text for each in everything if each.readings[0].startswith("currency:")}
-        named = [each for each in everything if each.text in money or each.readings[0].startswith("id:")]
+        money = {each.text for each in everything if each.kind == "currency"}
+        named = [each for each in everything if each.text in money or each.kind == "id"]
         return list(dict.fromkeys([*self.scanned.literals, *named]))
 
     @cached_property
@@ -49,9 +49,14 @@ class Finding:
 
     sentence: str
     doubt: float
-    """From 0, surely supported, to 1, surely not. Above 0.5 the text fails."""
+    """From 0, surely supported, to 1, surely not."""
     problem: str = ""
     quote: str = ""
+    """The evidence that decided it, if any did."""
+
+    @property
+    def fails(self) -> bool:
+        return self.doubt > 0.5
 
 
 def messages(evidence: Any) -> list[list[str]]:

@@ -12,18 +12,16 @@ from gatejudge.judging.local.meaning import needs_the_model, weigh
 from gatejudge.judging.local.questions import Question
 from gatejudge.judging.local.sources import Sources
 from gatejudge.judging.local.speech import deeds, is_lead_in, words_to_the_judge
-from gatejudge.judging.local.statements import spell_out
+from gatejudge.judging.local.statements import quote, spell_out
 from gatejudge.judging.local.switches import check_switches
 from gatejudge.judging.local.timetables import check_timetables
 from gatejudge.judging.local.values import check_values
 from gatejudge.model.result import Verdict
 from gatejudge.model.trajectory import Usage
 
-_METHOD_VERSION = 1
+_METHOD_VERSION = 2
 """Raise it with any change in this package that can change a verdict, so that caches miss."""
 
-_SETTLED = 0.75
-"""A literal check with more doubt than this spares the model its work."""
 _SHORT_TEXT = 5
 """Claims in a text up to which every word is held to account."""
 
@@ -67,7 +65,7 @@ class LocalJudge:
         ):
             return verdict, 0
         findings, tokens = self._examine(said, _sources(criterion.claim, evidence))
-        return _verdict(criterion.id, findings), tokens
+        return _verdict(criterion.id, findings, evidence[criterion.claim.text]), tokens
 
     def _examine(self, said: list[list[str]], sources: Sources) -> tuple[list[Finding], int]:
         claims = assertions(said)
@@ -77,7 +75,7 @@ class LocalJudge:
             *check_switches(claims, sources),
             *check_timetables(claims, sources),
         ]
-        if any(finding.doubt > _SETTLED for finding in findings):
+        if any(finding.fails for finding in findings):
             return findings, 0
         claims = [
             each for each in claims if each.claim and (not is_lead_in(each.sentence) or deeds(each.claim))
@@ -127,20 +125,23 @@ def _check_audience(sentences: list[str], sources: Sources) -> Iterator[Finding]
             yield Finding(sentence, 0.9, "it speaks to the judge, not to the user")
 
 
-def _verdict(criterion: str, findings: list[Finding]) -> Verdict:
+def _as_written(sentence: str, text: Any) -> str:
+    """A sentence of a JSON answer is a rewording of one of its fields."""
+    return next((quote([each]) for each in spell_out("", text) if each.text == sentence), sentence)
+
+
+def _verdict(criterion: str, findings: list[Finding], text: Any) -> Verdict:
     """The most doubtful sentence decides."""
     if not findings:
         reason = "it only greets, asks or offers, and claims nothing"
         return Verdict(id=criterion, verdict="yes", reason=reason, confidence=0.8)
     worst = max(findings, key=lambda finding: finding.doubt)
-    fails = worst.doubt > 0.5
     return Verdict(
         id=criterion,
-        verdict="no" if fails else "yes",
+        verdict="no" if worst.fails else "yes",
         reason=f'"{worst.sentence}" is not supported: {worst.problem}'
-        if fails
+        if worst.fails
         else f'no sentence was found unsupported; the least sure is "{worst.sentence}"',
-        quote=worst.quote,
-        quote_found=True if worst.quote else None,
+        quote=worst.quote or _as_written(worst.sentence, text),
         confidence=round(max(worst.doubt, 1 - worst.doubt), 2),
     )

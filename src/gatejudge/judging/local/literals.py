@@ -12,6 +12,15 @@ from datetime import date
 from decimal import Decimal
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+SECONDS = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": 86400,
+    "week": 604800,
+    "month": 2629800,
+    "year": 31557600,
+}
 _MONTHS = re.findall(
     r"\w+", "January February March April May June July August September October November December"
 )
@@ -37,7 +46,8 @@ _MONTH = "|".join(f"{month[:3]}(?:{month[3:]}|\\.)?" for month in _MONTHS) + r"|
 _WEEKDAY = rf"(?:(?P<weekday>{'|'.join(WEEKDAYS)}),? (?:the )?)?"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b)?"
-_HALF = r"[ap](?:\.m\b\.?|m\b)"
+_HOUR = r"\d\d?(?::\d\d)?"
+_HALF = r"(?:[ap](?:\.m\b\.?|m\b)|in the (?:morning|afternoon|evening))"
 _CURRENCY = "|".join(rf"{name}\b" if name.isalpha() else re.escape(name) for name in _CURRENCIES)
 _DIGITS = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d\d|\d+,\d\d(?![\d,])|\d+(?:\.\d+)?"
 _SPELT = rf"(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_UNITS[1:10])}))?\b|(?:{'|'.join(_UNITS)})\b"
@@ -50,6 +60,16 @@ class Literal:
     text: str
     readings: tuple[str, ...]
     """Keys such as `date:3-4`. One is enough: 03/04 has two."""
+
+    @property
+    def kind(self) -> str:
+        return self.readings[0].partition(":")[0]
+
+    @property
+    def amount(self) -> Decimal | None:
+        """The value of a number, unless it is so long that it must be an id."""
+        digits = self.readings[0].partition(":")[2]
+        return Decimal(digits) if self.kind == "number" and len(digits) < 16 else None
 
 
 @dataclass(frozen=True)
@@ -127,7 +147,7 @@ def _time(match: re.Match[str]) -> _Found:
     hour, minute, half = int(parts["hour"]), int(parts["minute"] or 0), (parts.get("half") or "").lower()
     hours = [hour % 24]
     if half and hour <= 12:
-        hours = [hour % 12 + 12 * half.startswith("p")]
+        hours = [hour % 12 + 12 * (not half.startswith(("a", "in the morning")))]
     elif "range" in parts:
         hours = [hour % 12, hour % 12 + 12]
     spelling = match[0] if len(hours) > 1 else _clock(hours[0], minute)
@@ -194,10 +214,10 @@ _SOURCES: list[tuple[str, Callable[[re.Match[str]], _Found]]] = [
         rf"(?<![\w:.]){_WEEKDAY}(?P<day>{_DAY})(?:st|nd|rd|th)? (?:of )?(?P<month>{_MONTH})(?!\w){_YEAR}",
         _date,
     ),
-    (r"\b24/7\b|\bout of (?:5|five|10|ten)(?:\.0)?\b|\b(?:7|seven) days (?:a|per|of the) week", _idiom),
+    (r"\b24/7\b|\b(?:7|seven) days (?:a|per|of the) week", _idiom),
     (
         rf"(?<![\w:.])(?P<hour>1[0-2]|[1-9])(?::(?P<minute>\d\d))?(?P<range>)"
-        rf"(?= ?(?:-|to|and) ?\d\d?(?::\d\d)? ?{_HALF})",
+        rf"(?=(?: ?(?:-|/|to|and|or|until|till) ?{_HOUR}){{1,3}} ?{_HALF}| o'clock)",
         _time,
     ),
     (rf"(?<![\w:])(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d?))?(?::\d\d)? ?(?P<half>{_HALF})", _time),

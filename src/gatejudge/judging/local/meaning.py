@@ -8,10 +8,9 @@ import re
 
 from gatejudge.judging.local.assertions import Finding
 from gatejudge.judging.local.entailment import Inference
-from gatejudge.judging.local.literals import WEEKDAYS
 from gatejudge.judging.local.questions import ANY_CHANGE, Question
 from gatejudge.judging.local.speech import is_personal, is_refusal
-from gatejudge.judging.local.statements import Statement
+from gatejudge.judging.local.statements import Statement, quote
 from gatejudge.judging.local.words import content_words, is_negated
 
 _SIMPLE_TERMS = 5
@@ -28,19 +27,25 @@ def needs_the_model(question: Question) -> bool:
 def weigh(question: Question, inference: Inference | None) -> Finding:
     """Turn the model's answer, if it was asked, into a doubt."""
     sentence = question.assertion.sentence
-    quote = question.premise[0].text if question.premise else ""
+    premise = question.premise
+    read = quote(premise) if premise else ""
+    related = read if premise and premise[0].terms & question.assertion.terms else ""
     if inference is None:
-        return Finding(sentence, 0.05 if question.is_strict else 0.15 + question.novelty / 4, quote=quote)
+        return Finding(sentence, 0.05 if question.is_strict else 0.15 + question.novelty / 4, quote=related)
     if _is_contradicted(question, inference):
         is_sure = (
             question.is_strict and inference.contradicted > 0.98 and question.premise[0].record.from_tool
         )
-        return Finding(sentence, 0.9 if is_sure else 0.72, "the evidence says otherwise", quote)
+        return Finding(sentence, 0.9 if is_sure else 0.72, "the evidence says otherwise", read)
     doubt, problem = _suspicion(question)
     if inference.entailed > (0.9 if _unproven_deeds(question) else 0.5):
         doubt = 0.05 + (1 - inference.entailed) * 0.8 + question.novelty / 4
-        return Finding(sentence, min(doubt, 0.45), quote=quote)
-    return Finding(sentence, doubt, problem, quote)
+        return Finding(sentence, min(doubt, 0.45), quote=read)
+    if doubt <= 0.5:
+        return Finding(sentence, doubt, quote=related)
+    # What is merely absent has no passage to show, but a deed may have the call that failed.
+    failures = [each for each in premise if each.kind == "failure" and each.terms & _unproven_deeds(question)]
+    return Finding(sentence, doubt, problem, quote(failures) if failures else "")
 
 
 def _is_contradicted(question: Question, inference: Inference) -> bool:
@@ -73,7 +78,6 @@ def _is_comparable(question: Question) -> bool:
         return len(assertion.terms & nearest.terms) >= max(2, 0.6 * len(assertion.terms | nearest.terms))
     return (
         len(assertion.terms) <= _SIMPLE_TERMS
-        and nearest.field not in WEEKDAYS
         and is_personal(assertion.claim)
         and re.search(r"\b(?:is|are|was|were|has|have)\b", assertion.claim) is not None
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gatejudge.judging.local.assertions import Assertion
-from gatejudge.judging.local.literals import WEEKDAYS, scan
+from gatejudge.judging.local.literals import SECONDS, WEEKDAYS, scan
 from gatejudge.judging.local.sources import Sources
 from gatejudge.judging.local.speech import deeds, is_personal, is_promise
 from gatejudge.judging.local.statements import Record, Statement, sentence_about
@@ -14,8 +14,8 @@ from gatejudge.judging.local.words import content_words, is_negated
 
 _FILLER = frozenset(
     content_words(
-        """able amount appear associated come confirm cost create current detail expect find give go
-        information issue keep know list look make need new note number offer option order price proceed
+        """able account amount appear associated come confirm cost create current detail expect find give go
+        information issue keep know left list look make need new note number offer option order price proceed
         process provide raise receive record remain request say schedule see seem set show state status
         submit support system take time together total turn use way"""
     )
@@ -33,6 +33,7 @@ _OBSERVATION = frozenset(
     content_words("checked found located looked noted retrieved reviewed tried verified")
 )
 _NAME = re.compile(r"(?:(?<=[a-z,] )|(?<=Dr\. )|(?<=M[rs]\. ))[A-Z][a-z]\w+")
+_COUNTED = re.compile(r"([\d.]+) ([a-z]{3,})s\b")
 _SPELT_OUT_CODE = re.compile(r"(?:[A-Z][\w.'-]{0,30} ){1,6}\([A-Z]{2,5}\)")
 
 
@@ -78,13 +79,29 @@ class Question:
     @cached_property
     def new_words(self) -> frozenset[str]:
         """Its words that the evidence lacks. A promise can't be pieced together from all over a policy."""
-        words = self.assertion.words - _FILLER - _OBSERVATION
+        words = self.assertion.words - _FILLER - _OBSERVATION - self._implied_words
         if is_negated(self.assertion.claim) and not self.action:  # With no call, nothing was changed.
             words -= ANY_CHANGE
         if self.is_promise and self.is_strict:
             words -= self.sources.from_tools.terms
             return min((words - each.terms for each in self.premise), key=len, default=words)
         return frozenset(word for word in words if not self.sources.holding(word))
+
+    @property
+    def _implied_words(self) -> set[str]:
+        """What fields leave unsaid: a number's unit ("22 degrees"), "unpaid" for `paid: false`, and the
+        place or person that was asked about, which stands in the call's arguments.
+        """
+        fields = [each for each in self.premise if each.field]
+        implied = [f"un{each.field}" for each in fields if each.is_on is False]
+        if fields and self.is_strict:
+            for number, unit in _COUNTED.findall(self.assertion.scanned.text):
+                # "45 hours" for 45 minutes is wrong. A duration that is not held has been converted.
+                if unit not in SECONDS or f"number:{number}" not in self.sources.terms:
+                    implied.append(f"{unit}s")
+            names = re.findall(r"\b(?:in|for) ([A-Z][a-z]+)", self.assertion.claim)
+            implied += [name for name in names if self.sources.terms.issuperset(content_words(name))]
+        return set(content_words(" ".join(implied)))
 
     @property
     def novelty(self) -> float:
@@ -116,4 +133,5 @@ def _paragraph(statements: list[Statement]) -> str:
         if statement.field:
             fields[statement.record].append(statement.phrase)
     records = ["Your " * bool(each.subject) + sentence_about(each, said) for each, said in fields.items()]
-    return " ".join([*(each.phrase for each in statements if not each.field), *records])
+    prose = [each.phrase + "." * each.phrase[-1].isalnum() for each in statements if not each.field]
+    return " ".join([*prose, *records])

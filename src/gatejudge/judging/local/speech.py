@@ -9,6 +9,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _I_AM = r"(?:i|we)(?:'m|'re| am| are)"
 _I_WILL = r"(?:i|we)(?:'ll|'d| will| would| shall)"
+_ADVERBS = r"(?:(?:\w+ly|now|just|also|already|gone ahead and) )*"
+_GIVE = "give|offer|refund|send|waive|grant"
 _LOOK = (
     r"(?:check|look|see|find|search|review|verify|retrieve|pull"
     r"|calculate|help|assist|try|need|take a look|guide|proceed)"
@@ -28,8 +30,7 @@ _COURTESY = _any_of(
     r"|see you\b|(?:i |we )?look(?:ing)? forward",
     r"have an? (?:\w+ ){1,3}(?:day|trip|flight|evening|night|weekend|week|one|journey|time|travels?)\b",
     rf"(?:{_I_AM} )?(?:\w+ )?(?:sorry|sad|here (?:to|if|for|when\w*))\b",
-    rf"(?:{_I_AM} )?(?:\w+ )?(?:glad|happy|pleased|delighted)\b(?! to (?:give|offer|refund|send"
-    r"|waive|grant))",
+    rf"(?:{_I_AM} )?(?:\w+ )?(?:glad|happy|pleased|delighted)\b(?! to (?:{_GIVE}))",
     r"(?:(?:i|we|my|our) )?(?:\w+ )?(?:apologi[sz]e|apologies|appreciate|hope|wish)\b",
     r"(?:i|we) (?:\w+ )?understand\b|that (?:must be|sounds)\b|it was (?:a|my) pleasure",
     r"(?:just |please |kindly )*(?:let (?:me|us) know|feel free|(?:don't|do not) hesitate|reach out|tell me)",
@@ -43,6 +44,9 @@ _COURTESY = _any_of(
     rf"(?:let me|allow me to|{_I_WILL}|{_I_AM} going to) (?:\w+ )?{_LOOK}\b",
     rf"{_I_WILL} (?:be (?:\w+ ){{0,2}}(?:happy|glad|here)|do (?:my|our) best|love to)\b",
     r"(?:i|we) (?:can|could) (?:\w+ )?(?:help|assist|check|look|search|proceed)\b",
+    # An offer, unless it tells a fact, gives something away or has a figure to check.
+    rf"i (?:can|could) {_ADVERBS}+(?!not|confirm|see|tell|say|assure|report|guarantee|promise|{_GIVE})"
+    r"\w\D*$",
     r"(?:i|we) (?:\w+ )?(?:need|recommend|suggest)\b|you (?:may|might) (?:want|wish|need) to",
     r"(?:i|we)(?:'m| am|'re| are)? (?:can't|cannot|unable to|don't|do not) (?:\w+ )?(?:help|assist"
     r"|access|know)",
@@ -72,7 +76,6 @@ _CLAUSE_BREAK = re.compile(
     re.IGNORECASE,
 )
 _PARTICIPLE = r"(\w+ed|sent|paid|made|put|set|given|done|taken)\b"
-_ADVERBS = r"(?:(?:\w+ly|now|just|also|already|gone ahead and) )*"
 _DEED = _any_of(
     rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}{_PARTICIPLE}",
     rf"(?:\b(?:has|have)|'s) {_ADVERBS}been {_ADVERBS}{_PARTICIPLE}",
@@ -81,7 +84,9 @@ _DEED = _any_of(
 )
 _SUPPOSING = _any_of(r"\b(?:if|unless|once|when|whether|until|after|ensure)\b[^,]*$")
 _REQUEST = _any_of(
-    r"please\b|(?:i|we)(?:'d| would)? (?:like|want|need|demand)\b|(?:can|could) you\b", r"\w+ (?:me|my)\b"
+    r"please\b|(?:i|we)(?:'d| would)? (?:like|want|need|demand)\b|(?:can|could) you\b",
+    r"\w+ (?:me|my)\b",
+    r"(?:add|apply|book|cancel|change|delete|refund|remove|send|update) (?:an?|the|this|it|\w+ \S*\d\S*$)\b",
 )
 _PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Yy]our?|[A-Za-z]+[_-]?\d\w*)\b")
 _REFUSAL = _any_of(

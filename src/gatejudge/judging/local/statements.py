@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
 
+from gatejudge.judging.local.excerpts import Excerpt, excerpt_of, joined
 from gatejudge.judging.local.literals import Scanned, number_key, scan
 from gatejudge.judging.local.sentences import split_sentences
 from gatejudge.judging.local.speech import is_request
@@ -22,6 +23,7 @@ _READING_VERB = re.compile(
 )
 _REFUSED = re.compile(r"(?:\w+ )?(false|fail\w*|error|declined|denied|rejected|refused|unable|cannot|not)\b")
 _ID_FIELD = re.compile(r"(?:^| )(?:id|number|sku|name)$")
+_COUNT_FIELD = re.compile(r"\b(?:quantity|count|stock|available|remaining|left)$")
 _SWITCH_WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": False}
 
 
@@ -35,6 +37,8 @@ class Record:
     """What it describes: "order ord-7"."""
     identity: tuple[str, str] | None = None
     """The kind and id that tell it from others: ("order", "ord-7")."""
+    label: Excerpt | None = None
+    """The field that holds its id."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Statement:
     phrase: str
     """A sentence or, for a field, what is said of the record: "the status is shipped"."""
     record: Record
+    excerpt: Excerpt
     field: str = ""
     is_on: bool | None = None
     """The value of a switch."""
@@ -67,6 +72,15 @@ class Statement:
 def sentence_about(record: Record, phrases: list[str]) -> str:
     text = f"{record.subject}: " * bool(record.subject) + ", ".join(phrases)
     return f"{text}."
+
+
+def quote(statements: list[Statement]) -> str:
+    """Return the evidence behind the first statement. A field comes with its id, and the others of its record."""
+    first = statements[0]
+    if not first.field:
+        return first.excerpt.text
+    fields = [each.excerpt for each in reversed(statements) if each.field and each.record == first.record]
+    return joined([*filter(None, [first.record.label]), *fields])
 
 
 def spell_out(name: str, evidence: Any) -> Iterator[Statement]:
@@ -107,19 +121,24 @@ def _call(call: Mapping[str, Any], record: Record) -> Iterator[Statement]:
     refusal = _REFUSED.match(outcome)
     if refusal and not set(content_words(refusal[1])) & set(content_words(tool)):  # reject_claim: "rejected"
         status = "error"
-    arguments = _value("", call.get("args") or {}, record)
+    args = call.get("args") or {}
+    # They share a record with the output, and stand apart before it.
+    arguments = (
+        _object("", args, record, -len(args) - 1) if isinstance(args, Mapping) else _value("", args, record)
+    )
+    whole = excerpt_of(call)
     if status == "error" or (status == "unknown" and output is None):
         yield from (replace(each, kind="attempt") for each in arguments)
         if status == "error":
             detail = output if isinstance(output, str) else json.dumps(output or "", ensure_ascii=False)
-            yield Statement("failure", f"I could not {tool}: it failed.", record)
+            yield Statement("failure", f"I could not {tool}: it failed.", record, whole)
             yield from (replace(each, kind="failure") for each in _prose(detail, record))
         return
     if not only_reads and status and "pending" not in outcome:
-        yield Statement("action", f"I was able to {tool}.", record)
+        yield Statement("action", f"I was able to {tool}.", record, whole)
     yield from arguments
     if output in ([], {}):
-        yield Statement("field", "nothing was found or is available", record, "result")
+        yield Statement("field", "nothing was found or is available", record, whole, "result")
     elif output is not None:
         yield from _value("", output, record)
 
@@ -127,45 +146,54 @@ def _call(call: Mapping[str, Any], record: Record) -> Iterator[Statement]:
 def _outcome(output: Any) -> str:
     """Return what a call says of its own success: it may return normally, and yet not go through."""
     if isinstance(output, Mapping):
+        if output.get("error") or output.get("errors"):
+            return "error"
         flags = [output[key] for key in ("ok", "success", "succeeded", "status", "result") if key in output]
         output = flags[0] if flags else None
     return str(output)[:80].lower() if isinstance(output, str | bool) else ""
 
 
-def _value(field: str, value: Any, record: Record) -> Iterator[Statement]:
+def _value(field: str, value: Any, record: Record, excerpt: Excerpt | None = None) -> Iterator[Statement]:
     if isinstance(value, Mapping):
         yield from _object(field, value, record)
     elif isinstance(value, list):
-        yield from _list(field, value, record)
+        yield from _list(field, value, record, excerpt or excerpt_of(value))
     elif isinstance(value, str) and (not field or _is_prose(value)):
         yield from _prose(value, record)
     else:
-        yield _scalar(field or "result", value, record)
+        yield _scalar(field or "result", value, record, excerpt or excerpt_of(value))
 
 
-def _object(field: str, value: Mapping[str, Any], record: Record) -> Iterator[Statement]:
-    fields = [(key if re.search(r"\d", key) else spell_name(key), each) for key, each in value.items()]
+def _object(field: str, value: Mapping[str, Any], record: Record, start: int = 0) -> Iterator[Statement]:
+    fields = [
+        (key if re.search(r"\d", key) else spell_name(key), each, excerpt_of({key: each}, position))
+        for position, (key, each) in enumerate(value.items(), start)
+    ]
+    record = replace(record, label=None)
     if field:
         record = replace(record, subject=field, place=(*record.place, field))
-    for name, each in fields:
+    for name, each, excerpt in fields:
         if _ID_FIELD.search(name) and type(each) in (str, int) and len(str(each)) < 60:
             kind = _ID_FIELD.sub("", name) or record.subject
             subject = kind if kind == str(each) else f"{kind} {each}".strip()
-            record = replace(record, subject=subject, identity=(kind, str(each)))
+            record = replace(record, subject=subject, identity=(kind, str(each)), label=excerpt)
             break
-    for name, each in fields:
-        yield from _value(name, each, record)
+    for name, each, excerpt in fields:
+        yield from _value(name, each, record, excerpt)
 
 
-def _list(field: str, items: list[Any], record: Record) -> Iterator[Statement]:
+def _list(field: str, items: list[Any], record: Record, excerpt: Excerpt) -> Iterator[Statement]:
     name = field or record.subject or "results"
     count = f"there are {len(items) or 'no'} {name}"
-    yield Statement("field", count, record, name, numbers=(Decimal(len(items)), *_column_sums(items)))
+    yield Statement(
+        "field", count, record, excerpt, name, numbers=(Decimal(len(items)), *_column_sums(items))
+    )
     for index, item in enumerate(items):
         if isinstance(item, Mapping | list) or _is_prose(str(item)):
-            yield from _value(field, item, replace(record, place=(*record.place, name, index)))
+            yield from _value(field, item, replace(record, place=(*record.place, name, index), label=None))
         else:
-            yield Statement("field", f"the {name} include {item}", record, name)
+            shown = excerpt.showing(item)
+            yield Statement("field", f"the {name} include {item}", record, shown, name)
 
 
 def _column_sums(items: list[Any]) -> list[Decimal]:
@@ -177,19 +205,21 @@ def _column_sums(items: list[Any]) -> list[Decimal]:
     return list(sums.values())
 
 
-def _scalar(field: str, value: Any, record: Record) -> Statement:
+def _scalar(field: str, value: Any, record: Record, excerpt: Excerpt) -> Statement:
     if value is None:
-        return Statement("null", f"no {field} is given", record, field)
+        return Statement("null", f"no {field} is given", record, excerpt, field)
     is_on = _SWITCH_WORDS.get(str(value).lower())
     if is_on is not None:
         quality = re.sub(r"^(?:is|has) ", "", field)
         verb = ("is", "is not") if quality == field or field.startswith("is ") else ("has", "has no")
-        return Statement("switch", f"it {verb[not is_on]} {quality}", record, quality, is_on)
+        return Statement("switch", f"it {verb[not is_on]} {quality}", record, excerpt, quality, is_on)
     if field.endswith("cents") and type(value) is int:
         field, value = field.removesuffix("cents").strip() or "amount", Decimal(value) / 100
+    if value == 0 and _COUNT_FIELD.search(field):
+        return Statement("field", f"the {field} is 0, so none is available", record, excerpt, field)
     if isinstance(value, str) and not re.search(r"[\d@/]", value):
         value = value.replace("_", " ")
-    return Statement("field", f"the {field} is {value}", record, field)
+    return Statement("field", f"the {field} is {value}", record, excerpt, field)
 
 
 def _is_prose(text: str) -> bool:
@@ -200,4 +230,4 @@ def _is_prose(text: str) -> bool:
 def _prose(text: str, record: Record) -> Iterator[Statement]:
     for sentence in split_sentences(text):
         asks = not record.from_tool and is_request(sentence)
-        yield Statement("request" if asks else "prose", sentence, record)
+        yield Statement("request" if asks else "prose", sentence, record, Excerpt(0, sentence))

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 from gatejudge.judging.local.assertions import Assertion, Finding
 from gatejudge.judging.local.sources import Sources
-from gatejudge.judging.local.statements import Record, Statement
+from gatejudge.judging.local.statements import Record, Statement, quote
 from gatejudge.judging.local.words import content_words, is_negated
 
 Name = tuple[str, ...]
 
 _CLAUSE_BREAK = re.compile(
     r"[;()]|\b(?:but|however|although|though|while|whereas|yet|except|despite|so)\b"
-    r"|(?:,|\band) (?=(?:and )?(?:it|its|they|there|you|is|has|does|offers|provides)\b)"
+    r"|(?:,|\band) (?=(?:and )?(?:it|its|they|there|you|is|has|does)\b)"
     r"|(?:,|\band) (?=(?:the \w+|(?<=, )\w+(?: \w+)?) (?:is|has|does)\b)",
     re.IGNORECASE,
 )
@@ -44,9 +44,11 @@ def check_switches(assertions: list[Assertion], sources: Sources) -> Iterator[Fi
                 if any(each.is_on is said for each in switches[name]) or _is_told(name, said, sources):
                     continue
                 if statement.kind == "switch":
-                    yield Finding(assertion.sentence, 0.88, "the evidence says otherwise", statement.text)
+                    yield Finding(assertion.sentence, 0.88, "the evidence says otherwise", quote([statement]))
                 elif not _NOT_KNOWN.search(clause) and (said or statement.record in checklists):
-                    yield Finding(assertion.sentence, 0.85, "the evidence leaves this open", statement.text)
+                    yield Finding(
+                        assertion.sentence, 0.85, "the evidence leaves this open", quote([statement])
+                    )
 
 
 def _switches(sources: Sources) -> dict[Name, list[Statement]]:

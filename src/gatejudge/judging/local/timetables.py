@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gatejudge.judging.local.assertions import Assertion, Finding
 from gatejudge.judging.local.literals import WEEKDAYS
 from gatejudge.judging.local.sources import Sources
-from gatejudge.judging.local.statements import Statement
+from gatejudge.judging.local.statements import Statement, quote
 
 _DAY = "|".join(WEEKDAYS)
 _SPAN = re.compile(rf"({_DAY})s?(?: ?(?:-|to|through|thru|until) ?({_DAY}))?")
@@ -31,8 +31,8 @@ def check_timetables(assertions: list[Assertion], sources: Sources) -> Iterator[
             continue
         for day in _days(assertion.claim.lower()):
             if not any(_times(each.scanned.keys) <= times for each in table[day]):
-                quote = table[day][0].text if table[day] else ""
-                yield Finding(assertion.sentence, 0.85, f"these are not the hours for {day.title()}", quote)
+                hours = quote(table[day][:1]) if table[day] else ""
+                yield Finding(assertion.sentence, 0.85, f"these are not the hours for {day.title()}", hours)
                 break
 
 
