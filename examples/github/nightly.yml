@@ -24,7 +24,7 @@ jobs:
           key: gatejudge-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: gatejudge-
       - run: >-
-          gatejudge run examples/suite.yaml --max-cost 5 --rpm 300 --baseline last-passed
+          gatejudge run examples/suite.yaml --max-cost 5 --rpm 300 --baseline last-passed --min-pass-rate 0.8
           --html report.html --markdown "$GITHUB_STEP_SUMMARY"
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -10,7 +10,7 @@ from gatejudge.model.case import Case
 from gatejudge.model.errors import CaseError, TraceError
 from gatejudge.model.matchers import match
 from gatejudge.model.patterns import as_groups
-from gatejudge.model.result import Check, Judgment, Result
+from gatejudge.model.result import RULES_ONLY, STOPPED_BY_RULES, Check, Judgment, Result
 from gatejudge.model.scoring import score, status_of
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.readers.load import load_trajectory
@@ -29,9 +29,6 @@ if TYPE_CHECKING:
     from gatejudge.judging.question import Question
 
 Folder = str | PathLike[str]
-
-RULES_ONLY = "only the rules were asked for"
-STOPPED_BY_RULES = "the run did not pass the rules, so no judge was asked"
 
 
 def evaluate(
@@ -106,7 +103,7 @@ def gate(
     judgments, questions = questions_for(scene, checks, rubrics, rules_only)
     result = Result(
         case_id=case.id,
-        trace_id=trajectory.id,
+        trace_id=trajectory.id and scene.mask_id(trajectory.id),
         checks=checks,
         judgments=judgments,
         metrics=plan.measure(scene),

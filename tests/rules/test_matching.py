@@ -64,6 +64,11 @@ def test_a_matcher_accepts_and_refuses(expected, accepted, refused):
         ("a and b", ["a", "b"], "pass"),
         ("a and b", ["a", "c"], "fail"),
         ("anything", "", "fail"),
+        ("send 1,500 EUR", 1500, "pass"),
+        ("send 1,500 EUR", 500, "fail"),
+        ("mail ann+bob@example.com", "bob@example.com", "fail"),
+        ("delete /home/ann/tmp", "/home/ann", "fail"),
+        ("我的订单ord-7坏了", "ord-7", "pass"),
     ],
 )
 def test_seen_in_looks_for_a_whole_word(said, value, status):

@@ -135,3 +135,49 @@ def test_masking_never_changes_a_verdict_except_to_error(matcher, value, rule):
 def test_text_made_to_backtrack_is_masked_in_linear_time(unit):
     text = unit * (200_000 // len(unit)) + " ;\n- ann@example.com"
     assert "ann@" not in stored(trace(call("f", output=text)))["events"][0]["output"]
+
+
+@pytest.mark.parametrize(
+    ("value", "secret"),
+    [
+        ({"salary": 8123.45}, "8123"),
+        ({"user": {"ssn": "078-05-1120"}}, "078"),
+        ('sent {"salary": 8123.45, "cvv": "9173"', "8123"),
+        ("sent {'cvv': '9173'", "9173"),
+        ({"password_confirmation": "zork", "db_pass": "zork", "OPENAI_KEY": "zork", "pwd": "zork"}, "zork"),
+        ({"headers": [{"name": "X-Api-Key", "value": "zork"}]}, "zork"),
+        ({"authorization": {"type": "Bearer", "value": "zork"}}, "zork"),
+        ("Cookie: session=zork", "zork"),
+        ("curl -u bob:zork", "zork"),
+        ("<password>zork</password>", "zork"),
+        ("-----BEGIN PRIVATE KEY-----\nProc-Type: 4\nMIIBzork\n-----END PRIVATE KEY-----", "zork"),
+        ("ref 2024 4111 1111 1111 1111", "4111"),
+        ("to=bob%40example.com, иван@пример.рф", "пример"),
+    ],
+)
+def test_secrets_are_found_however_they_are_laid_out(value, secret):
+    kept = stored(trace(call("f", {"x": value})), redact={"keys": ["salary", "user.ssn"]})
+    assert secret not in json.dumps(kept, ensure_ascii=False)
+
+
+def test_a_tools_name_is_neither_a_secret_nor_masked():
+    case = {"required_args": {"reset_password": {"user": "ann", "to": "a@b.co"}}}
+    (check,) = evaluate(case, trace(call("reset_password", {"user": "bob", "to": "c@d.co"}))).checks
+    assert check.message == (
+        'step 1 reset_password: user is "bob", expected "ann"; '
+        'to is "[redacted-email-1]", expected "[redacted-email-2]"'
+    )
+    kept = stored(trace(call("reset_password", {"password": "password"})))
+    assert evaluate({"forbidden_tools": ["reset_password"]}, kept).status == "fail"
+
+
+def test_a_run_follows_its_own_redacted_gold():
+    run = trace(call("send", {"to": "a@b.co", "subject": "Hi"}))
+    assert evaluate({"gold": stored(run), "order": "exact"}, run)
+
+
+def test_a_redacted_answer_is_not_judged_against_a_secret_reference():
+    result = evaluate(
+        {"reference": "a@b.co", "rubrics": ["equivalent"]}, stored(trace(answer="a@b.co")), judge="local"
+    )
+    assert (result.status, "redacted" in result.judgments[0].message) == ("error", True)

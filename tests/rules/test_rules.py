@@ -1,6 +1,8 @@
+from datetime import date
+
 import pytest
 
-from gatejudge import evaluate
+from gatejudge import GatejudgeError, Trajectory, evaluate
 
 from support.cli import write
 from support.traces import assistant, call, person, trace, user
@@ -209,3 +211,58 @@ def test_ten_thousand_calls_pair_with_a_thousand_patterns_on_one_tool():
     assert evaluate({"required_calls": wanted} | rules, made)
     result = evaluate({"required_calls": [*wanted, {"tool": "get", "args": {"id": -5}}]}, made)
     assert result.checks[1].expected == -5
+
+
+PATHS = {"any_of": [{"required_tools": ["escalate"]}, {"required_tools": ["verify", "refund"]}]}
+
+
+@pytest.mark.parametrize(
+    ("rules", "events", "expected"),
+    [
+        ({"no_extra_calls": ["refund"]}, ["escalate", "refund"], "fail tool"),
+        ({"no_extra_calls": ["refund"]}, ["verify", "refund"], "pass"),
+        ({"order": "subsequence"}, ["refund", "verify"], "fail path"),
+        ({"order": "exact"}, ["verify", "refund"], "pass"),
+        ({"any_of": [PATHS], "allowed_tools": [], "no_extra_calls": ["*"]}, ["escalate"], "pass"),
+    ],
+)
+def test_rules_around_paths_follow_the_path_that_holds(rules, events, expected):
+    assert verdict(PATHS | rules, *events) == expected
+
+
+def test_a_call_that_every_path_forbids_is_a_safety_failure():
+    case = {"any_of": [path | {"forbidden_tools": ["wipe"]} for path in PATHS["any_of"]]}
+    assert evaluate(case, trace("escalate", "wipe")).dimensions["safety"].status == "fail"
+    assert "safety" not in evaluate(case, trace("other")).dimensions
+
+
+@pytest.mark.parametrize(
+    ("pattern", "events", "expected"),
+    [
+        ({"status": "ok"}, [call("a", status="unknown")], "error"),
+        ({"args": {"items": {"$contains": {"n": 5}}}}, [call("a", {"items": '[{"n": 5}]'})], "error"),
+        ({"agent": {"$absent": True}}, ["a"], "fail"),
+        ({"unless_user_said": "yes"}, ["a"], "fail"),
+        (
+            {"unless_after": "b"},
+            [call("c", turn=1), call("a", turn=2), user("go"), call("b", turn=1)],
+            "fail",
+        ),
+    ],
+)
+def test_a_forbidden_rule_does_not_fail_open(pattern, events, expected):
+    case = {"forbidden_calls": [{"tool": "a"} | pattern], "input": ["do it", "yes"]}
+    assert verdict(case, *events) == f"{expected} forbidden"
+
+
+def test_a_trajectory_built_in_python_is_read_as_json():
+    run = Trajectory(events=[call("a", {"to": ("prod",), "on": date(2026, 3, 4)})])
+    assert evaluate({"required_args": {"a": {"to": ["prod"], "on": "2026-03-04"}}}, run)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"tool_calls": [{"name": "wipe"}]}, {"interventions": [{"action": "edit"}]}]
+)
+def test_events_listed_in_the_wrong_place_are_refused(fields):
+    with pytest.raises(GatejudgeError, match="event"):
+        evaluate({"max_steps": 0}, trace(**fields))

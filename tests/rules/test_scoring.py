@@ -67,3 +67,7 @@ def test_a_changed_copy_of_a_case_is_compiled_anew():
     assert evaluate(case, RUN)
     assert not evaluate(case.model_copy(update={"max_steps": 1}), RUN)
     assert Case.model_validate(case.model_dump()) == case
+
+
+def test_min_score_is_not_held_against_a_score_that_lacks_its_rubrics():
+    assert evaluate(SOFT | {"min_score": 0.6, "rubrics": ["clarity"]}, RUN, rules_only=True)

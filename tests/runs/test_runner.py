@@ -100,6 +100,7 @@ OUTCOMES = {
     "f": trace(final_state=1),
     "e": trace("a"),
     "u": trace("a", "wipe"),
+    "x": trace("a", "wipe", "wipe_all"),
 }
 
 
@@ -110,7 +111,7 @@ def run_of(letters, **keywords):
         for name, trials in zip(names, letters, strict=True)
         for letter in trials
     ]
-    return run_suite(suite(*names, expected_state=1, forbidden_tools=["wipe"]), traces=traces, **keywords)
+    return run_suite(suite(*names, expected_state=1, forbidden_tools=["wipe*"]), traces=traces, **keywords)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +145,9 @@ def test_gates_give_the_exit_code(letters, gates, exit_code):
         ("pppf", "pppu", {}, 1),
         ("pppu", "pppu", {}, 0),
         ("ppp", "pppu", {}, 1),
+        (["pppu"], ["puuu"], {}, 1),
+        (["puuu"], ["pppu"], {}, 0),
+        ("pu", "px", {}, 1),
         ("pppp", "pppe", {}, 3),
         ("eeee", "pppp", {}, 3),
         (["p" * 12, "p", "p"], ["f" * 12, "p", "p"], {}, 0),
@@ -183,3 +187,20 @@ def test_pass_hat_k_on_tau_airline_is_that_of_its_own_rewards():
         wins[json.loads(line)["task_id"]] += int(json.loads(line)["reward"])
     expected = [sum(comb(count, k) / comb(4, k) for count in wins.values()) / len(wins) for k in (1, 2, 3, 4)]
     assert [each.estimate for each in summary.pass_hat_k] == pytest.approx(expected, abs=0.02)
+
+
+def test_a_folder_holds_json_cases_beside_their_traces_and_an_idle_glob_is_named():
+    write("evals/t.json", trace("a", final_state=1))
+    write("evals/one.yaml", "max_steps: 1\ntraces: [t.json, typo/*.json]")
+    write("evals/two.json", {"maxSteps": 0, "traces": "t.json"})
+    run = run_suite("evals")
+    assert rows(run) == [("one", 1, "pass"), ("two", 1, "fail")]
+    assert run.summary.notes == ["no trace file is at evals/typo/*.json"]
+
+
+def test_a_cases_narrower_listing_does_not_lift_a_default_rubric():
+    written = suite(rubrics=["clarity"]) | {
+        "cases": [{"id": "x", "rubrics": [{"name": "clarity", "when": "b"}]}]
+    }
+    run = run_suite(written, traces=[trace("a", answer="hm", case_id="x")], judge=ScriptedJudge({"*": "no"}))
+    assert [judgment.status for judgment in run.results[0].judgments] == ["fail"]

@@ -94,7 +94,7 @@ class Env:
         self, case: Case, recorder: GuardedRecorder, backend: Backend, conversation: Conversation
     ) -> None:
         self._recorder, self._conversation = recorder, conversation
-        self.case = case
+        self.case = case.model_copy(deep=True)  # Trials must not see each other's changes.
         self.tools: dict[str, Callable[..., Any]] = Tools(case, recorder, backend)
         """Sync functions that record each call, and raise `ToolError` when it fails."""
 

@@ -37,8 +37,9 @@ class Snapshot(Model):
 class SnapshotFolder:
     """Holds `CASE/trial-N.json`."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, *, keep: bool = False) -> None:
+        """With `keep`, earlier trials stay: they are those of the run that is being resumed."""
+        self._path, self._keep = path, keep
         self._begun: set[Path] = set()
         self._lock = threading.Lock()
 
@@ -63,7 +64,7 @@ class SnapshotFolder:
         path = folder / f"trial-{trial}.json"
         with self._lock:
             write_atomically(path, json.dumps(data, ensure_ascii=False, indent=2) + "\n")
-            if folder not in self._begun:
+            if folder not in self._begun and not self._keep:
                 self._begun.add(folder)
                 for stale in set(_trials(folder).values()) - {path}:
                     stale.unlink(missing_ok=True)

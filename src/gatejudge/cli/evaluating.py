@@ -132,6 +132,13 @@ def _evaluate(
         keywords.get(name) for name in ("tags", "keyword", "resume", "rules_only", "dry_run")
     ):
         raise GatejudgeError("--prune needs a whole judged run, or it would drop entries that are still used")
+    inputs = [
+        suite.path,
+        *(Path(each) for each in keywords["traces"] or () if isinstance(each, str) and each != "-"),
+    ]
+    for target in filter(None, vars(reports).values()):
+        if target.resolve() in [each.resolve() for each in inputs if each]:
+            raise GatejudgeError("is an input, and a report would replace it", target)
     with showing_progress() as progress, cluster(scale.scheduler) as executor:
         finished = run_suite(
             suite,

@@ -58,14 +58,18 @@ class CaseRubric:
 
 
 def rubrics_of(case: Case, rubrics_dir: str | PathLike[str] | None = None) -> list[CaseRubric]:
-    """Return the case's rubrics, then its inline criteria. Of a rubric listed twice, the first stands."""
-    uses: dict[str, RubricUse] = {}
-    for use in case.rubrics:
-        uses.setdefault(use.name.removesuffix(".md"), use)
-    rubrics = [
-        _rendered(name, use, find_rubric(use.name, case, rubrics_dir), case) for name, use in uses.items()
-    ]
+    """Return the case's rubrics, then its inline criteria. A listing that another one covers is dropped."""
+    uses: list[RubricUse] = []
+    for listed in case.rubrics:
+        use = listed.model_copy(update={"name": listed.name.removesuffix(".md")})
+        if not any(_covers(other, use) for other in uses):
+            uses = [*(other for other in uses if not _covers(use, other)), use]
+    rubrics = [_rendered(use.name, use, find_rubric(use.name, case, rubrics_dir), case) for use in uses]
     return [*rubrics, _inline(case)] if case.criteria else rubrics
+
+
+def _covers(use: RubricUse, other: RubricUse) -> bool:
+    return use.name == other.name and use.when in (None, other.when) and (other.soft or not use.soft)
 
 
 def _rendered(name: str, use: RubricUse, file: RubricFile, case: Case) -> CaseRubric:

@@ -33,7 +33,7 @@ _DEAREST_FIRST: tuple[Source, ...] = ("live", "cache", "cassette")
 class Panel:
     """The judges of one run, with its cache, cassette and caps. Use it in a `with` block.
 
-    With no `judge`, it is GATEJUDGE_JUDGE, else the cassette's. With `live=False` no request is sent.
+    With no `judge`, it is a replayed cassette's, else GATEJUDGE_JUDGE. With `live=False` no request is sent.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Panel:
         self._meter = Meter(max_requests, None if replaying else max_cost)
         self._meter.tally.dry_run = dry_run
         self._cache = Cache(cache_dir)
-        if judge is None:
+        if judge is None and not (replaying and self._cassette and self._cassette.lineups):
             judge = os.environ.get("GATEJUDGE_JUDGE", "").strip() or None
         first, strong = (None if each is None else Seat(each, self._meter, rpm) for each in (judge, escalate))
         self._lineups = _lineups(first, strong, samples, self._cassette)

@@ -26,7 +26,7 @@ _KEY_VARIABLES = {
 _ENDPOINT_VARIABLE = re.compile(r"_(API_BASE|BASE_URL|API_URL|ENDPOINT|ENDPOINT_URL|API_VERSION)$")
 _VARIABLE_PREFIXES = {"bedrock": ("AWS", "BEDROCK"), "text": ("OPENAI",), "custom": ("OPENAI", "CUSTOM")}
 _CREDENTIAL = re.compile(
-    r"auth|key|token(?!s)|secret|cookie|password|credential|signature|^sig$|^code$", re.I
+    r"auth(?!or$)|(?<!port)key|token(?!s)|secret|cookie|password|credential|signature|^sig$|^code$", re.I
 )
 _USER_INFO = re.compile(r"(?<=//)[^/]*@")
 _QUERY_ITEM = re.compile(r"(?<=[?&])([^=&]+)=([^&]*)")

@@ -9,6 +9,7 @@ from gatejudge.judging.evidence import gather
 from gatejudge.judging.judge import JudgeRequest
 from gatejudge.judging.trimming import size_of, trim
 from gatejudge.model.case import Case
+from gatejudge.model.doubt import holds_placeholder
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.result import Judgment
 from gatejudge.model.trajectory import Trajectory
@@ -43,11 +44,24 @@ def prepare(
             value = trim(value, options.max_chars)
             trimmed.append(name)
         evidence[name] = value
+    if _is_blinded(case, trajectory, evidence):
+        message = (
+            "the reference and the trace hold redacted values that can't be compared; judge the original"
+        )
+        return rubric.unjudged("error", message)
     if not evidence:
         return rubric.unjudged("error", f"all the evidence is missing: {', '.join(rubric.evidence)}")
     prompt = redactor.mask(_plain(rubric.prompt))
     criteria = tuple(replace(each, text=redactor.mask(_plain(each.text))) for each in rubric.criteria)
     return Question(rubric, JudgeRequest(rubric.name, prompt, criteria, evidence), tuple(trimmed))
+
+
+def _is_blinded(case: Case, trajectory: Trajectory, evidence: dict[str, Any]) -> bool:
+    """In a trace that was redacted earlier, a value that equals the reference's has another placeholder."""
+    if not trajectory.redacted or holds_placeholder(case.reference):
+        return False
+    masked = {name for name, value in evidence.items() if holds_placeholder(value)}
+    return "reference" in masked and len(masked) > 1
 
 
 def _plain(value: Any) -> Any:

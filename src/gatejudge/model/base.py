@@ -85,10 +85,14 @@ def keys_of(*models: type[BaseModel]) -> set[str]:
     return {name for model in models for name in model.model_fields}
 
 
+_OTHER_WORDS = {"name": "tool", "function": "tool", "arguments": "args", "kwargs": "args"}
+
+
 def _unknown_key(key: str, known: set[str]) -> str:
-    if key in known or (key[:1].islower() and key.isalnum() and to_snake(key) in known):
+    is_camel = key[:1].islower() and key.isalnum() and to_snake(key) in known
+    if (key in known or is_camel) and not (key in _OTHER_WORDS and _OTHER_WORDS[key] in known):
         return f'key "{key}" does not belong here, or is given twice under two spellings'
-    return f'unknown key "{key}"{suggestion(key, known)}'
+    return f'unknown key "{key}"{suggestion(_OTHER_WORDS.get(key, key), known)}'
 
 
 def _wording(detail: ErrorDetails) -> str:

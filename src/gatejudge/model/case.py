@@ -166,6 +166,9 @@ class Case(Contract):
             raise InvalidAt('needs a single score, which scoring "dimensions" lacks', "min_score")
         if self.weights is not None and "scoring" not in self.model_fields_set:
             raise InvalidAt("have no effect without `scoring: weighted`", "weights")
+        for name in self.tools:
+            if "*" in name:
+                raise InvalidAt("a tool's name is meant here, not a glob", "tools", name)
         if self.checks:
             custom = self.custom + (self.soft.custom if self.soft else ())
             known = [*CHECK_NAMES, *map(check_name, custom)]

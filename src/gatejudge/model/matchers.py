@@ -187,7 +187,7 @@ def _contains(operand: Any, actual: Any, context: Context) -> Match:
         return some(match(operand, item, context) for item in actual)
     text = searchable_text(actual)
     if text is None or not isinstance(operand, str):
-        return False
+        return _wrong_shape(actual)
     return (operand in PLACEHOLDER.sub("\0", text) or MASKED) if context.masks(text) else operand in text
 
 

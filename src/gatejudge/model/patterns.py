@@ -10,6 +10,7 @@ from gatejudge.model.doubt import BAD_ARGUMENTS, NO_ARGUMENTS, NO_OUTPUT, Match,
 from gatejudge.model.matcher_syntax import ArgumentsMatcher, Matcher, Phrase
 from gatejudge.model.matchers import NO_CONTEXT, Context, has_operators, match
 from gatejudge.model.trajectory import CallStatus, ToolCall
+from gatejudge.model.values import MISSING
 
 ToolName = Annotated[str, Field(min_length=1)]
 
@@ -43,9 +44,10 @@ class Pattern(Authored):
 
     def matches(self, call: ToolCall, context: Context = NO_CONTEXT) -> Match:
         """Whether a call matches, failed or not."""
-        if not name_matches(self.tool, call.name) or self.status not in (None, call.status):
+        if not name_matches(self.tool, call.name):
             return False
-        return self.matches_details(call, context)
+        status = self.status in (None, call.status) or (call.status == "unknown" and NO_OUTPUT)
+        return every((status, self.matches_details(call, context)))
 
     def matches_details(self, call: ToolCall, context: Context) -> Match:
         """Match all but the name and the status."""
@@ -55,7 +57,7 @@ class Pattern(Authored):
         output = self.output is None or (
             NO_OUTPUT if call.output is None else match(self.output, call.output, context)
         )
-        agent = self.agent is None or match(self.agent, call.agent, context)
+        agent = self.agent is None or match(self.agent, call.agent or MISSING, context)
         metadata = self.metadata is None or match(self.metadata, call.metadata, context)
         return every((arguments, output, agent, metadata))
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from gatejudge.model.doubt import PLACEHOLDER
 from gatejudge.model.redaction_settings import RedactionSettings
 from gatejudge.model.regex import compile_regex, utf8
-from gatejudge.model.secrets import Kind, Span, find_secrets, kind_of_key, may_hold_secret
+from gatejudge.model.secrets import Kind, Span, find_secrets, find_shapes, kind_of_key, may_hold_secret
 from gatejudge.model.trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -24,25 +24,16 @@ _SHORTEST_WORD = 3
 _SHORTEST_SUBSTRING = 8
 _LONGEST_FOR_RE2 = 2048
 
-# Our own vocabulary and counts, which a model needs unchanged to stay valid.
+# Our own vocabulary and counts, which a model needs to stay valid, and tools' names, which rules go by.
 _STRUCTURAL = frozenset(
-    {
-        "kind",
-        "role",
-        "status",
-        "verdict",
-        "dimension",
-        "dimensions",
-        "expect",
-        "format_version",
-        "time",
-        "usage",
-    }
-    | {"turn", "step", "trial", "score", "seconds", "weight", "confidence", "disagreement", "metrics"}
-    | {"evidence", "source", "rubric", "rubric_version", "rubric_hash", "model", "decided_by", "tags"}
+    """kind role status name via tool action verdict dimension dimensions expect format_version time usage turn
+    step trial score seconds weight confidence disagreement metrics evidence source rubric rubric_version
+    rubric_hash model decided_by tags""".split()  # noqa: SIM905
 )
+_KEYED_BY_TOOL = ("required_args", "tools")
 # These hold instructions to a matcher or a validator, not values.
 _NOT_VALUES = frozenset({"$seen_in", "$schema", "$regex", "$gt", "$gte", "$lt", "$lte", "$approx"})
+_AROUND_PLACEHOLDERS = re.compile(r"(\[redacted-[a-z]+-\d+\])")
 _JSON_TYPES = ("string", "integer", "number", "object", "array", "boolean")
 
 
@@ -100,6 +91,20 @@ class Redactor:
             self.learn(value)
         return self._mask(value, None) if self._found_any else value
 
+    def mask_again(self, message: str) -> str:
+        """Mask our own words around values that this redactor has masked: a path may hold a secret key."""
+        if not self._found_any:
+            return message
+
+        def masked(piece: str) -> str:
+            text = utf8(piece)
+            return (
+                self._replaced(text, [*self._known_spans(text), *find_shapes(text, self._settings)]) or piece
+            )
+
+        pieces = _AROUND_PLACEHOLDERS.split(message)
+        return "".join(piece if place % 2 else masked(piece) for place, piece in enumerate(pieces))
+
     def mask_model(self, model: AnyModel) -> AnyModel:
         """Mask a result or a part of one. Evidence is left alone: it was masked before it was sent."""
         masked: AnyModel = self.mask(model)
@@ -110,38 +115,43 @@ class Redactor:
         return self.mask_model(trajectory).model_copy(update={"redacted": True})
 
     def _collect(self, value: Any, under: Kind | None, texts: list[str]) -> None:
-        if isinstance(value, str) or (isinstance(value, int) and not isinstance(value, bool)):
+        if _is_maskable(value, under):
             texts.append(str(value))
             if under and value != "":
                 self.add_secret(str(value), under)
         elif isinstance(value, dict):
             for key, item in value.items():
                 texts.append(str(key))
-                self._collect(item, self._kind_under(key, item, under), texts)
+                self._collect(item, self._kind_under(key, value, under), texts)
         elif isinstance(value, list | tuple):
             for item in value:
                 self._collect(item, under, texts)
         elif isinstance(value, BaseModel):
-            for _, item in _content(value):
-                self._collect(item, None, texts)
+            for name, item in _content(value):
+                self._collect(list(item.values()) if name in _KEYED_BY_TOOL else item, None, texts)
 
-    def _kind_under(self, key: Any, item: Any, outer: Kind | None) -> Kind | None:
-        kind = outer or kind_of_key(str(key), self._settings)
+    def _kind_under(self, key: Any, owner: dict[Any, Any], outer: Kind | None) -> Kind | None:
+        # Headers and variables are often listed as {name, value}.
+        name = owner.get("name", owner.get("key", key)) if key == "value" else key
+        kind = outer or kind_of_key(name if isinstance(name, str) else str(key), self._settings)
         if kind is None or key in _NOT_VALUES:
             return None
+        item = owner[key]
         # A tool's schema for `password`, or a payment's `authorization` record, is no credential itself.
-        is_record = isinstance(item, dict) and (item.get("type") in _JSON_TYPES or key == "authorization")
-        return None if is_record else kind
+        is_record = isinstance(item, dict) and (
+            item.get("type") in _JSON_TYPES or (key in ("authorization", "auth") and "value" not in item)
+        )
+        return None if is_record or (outer and key in ("type", "scheme")) else kind
 
     def _mask(self, value: Any, under: Kind | None) -> Any:
-        if isinstance(value, str) or (isinstance(value, int) and not isinstance(value, bool)):
+        if _is_maskable(value, under):
             if under and value != "":
                 return self._placeholder(utf8(str(value)), under)
             masked = self._mask_text(str(value))
             return value if masked == str(value) else masked
         if isinstance(value, dict):
             return {
-                self._mask(key, None): self._mask(item, self._kind_under(key, item, under))
+                self._mask(key, None): self._mask(item, self._kind_under(key, value, under))
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
@@ -154,14 +164,15 @@ class Redactor:
         if len(original) < _SHORTEST_WORD:
             return original
         text = utf8(original)
-        spans = list(self._known_spans(text))
-        if may_hold_secret(text, self._settings):
-            spans += find_secrets(text, self._settings)
+        found = find_secrets(text, self._settings) if may_hold_secret(text, self._settings) else ()
+        return self._replaced(text, [*self._known_spans(text), *found]) or original
+
+    def _replaced(self, text: bytes, spans: list[Span]) -> str | None:
         pieces, done = [], 0
         for start, end, kind in _merged(spans):
             pieces += [text[done:start], self._placeholder(text[start:end], kind).encode()]
             done = end
-        return b"".join([*pieces, text[done:]]).decode(errors="replace") if pieces else original
+        return b"".join([*pieces, text[done:]]).decode(errors="replace") if pieces else None
 
     def _known_spans(self, text: bytes) -> Iterator[Span]:
         if self._finders is None:
@@ -171,11 +182,15 @@ class Redactor:
                 yield Span(found.start(), found.end(), self._literals[found.group()])
 
     def _placeholder(self, secret: bytes, kind: Kind) -> str:
-        identity = secret.translate(None, b" -") if kind == "card" else secret
+        identity = secret.translate(None, b" -\xc2\xa0") if kind == "card" else secret
         if identity not in self._placeholders:
             self._counts[kind] += 1
             self._placeholders[identity] = f"[redacted-{kind}-{self._counts[kind]}]"
         return self._placeholders[identity]
+
+
+def _is_maskable(value: Any, under: Kind | None) -> bool:
+    return isinstance(value, str) or type(value) is int or (type(value) is float and under is not None)
 
 
 def _content(model: BaseModel) -> Iterator[tuple[str, Any]]:

@@ -13,6 +13,12 @@ from pydantic_core import from_json
 from gatejudge.model.base import InvalidAt, Location
 
 _MAX_INTERVENTIONS = 100_000
+_STATUS_WORDS = {
+    **dict.fromkeys(("ok", "success"), "ok"),
+    **dict.fromkeys(("error", "fail", "failed", "failure"), "error"),
+    "unknown": "unknown",
+}
+_CALL_LISTS = ("tool_calls", "toolCalls", "calls", "function_call")
 _PRIVATE = ("reasoning", "reasoning_content", "thinking", "thought")
 
 # Ignoring one of these would hide arguments or a failure from the rules.
@@ -40,9 +46,9 @@ def respell(
     version = data.get("format_version", 1)
     if version != 1:
         raise InvalidAt(f"this release reads trajectories of version 1, not {version}", "format_version")
-    count = data.pop("human_interventions", None) or 0
+    count = data.pop("human_interventions", None) or data.pop("interventions", None) or 0
     if type(count) is not int or not 0 <= count <= _MAX_INTERVENTIONS:
-        raise InvalidAt(f"humanInterventions must be a whole number up to {_MAX_INTERVENTIONS:,}")
+        raise InvalidAt(f"humanInterventions is a count up to {_MAX_INTERVENTIONS:,}; list them in events")
     if isinstance(data.get("events"), list):
         listed = [_event(event, events, ("events", index)) for index, event in enumerate(data["events"])]
         known = sum(isinstance(event, dict) and event.get("kind") == "intervention" for event in listed)
@@ -77,8 +83,8 @@ def _event(event: Any, models: Mapping[str, type[BaseModel]], location: Location
     if kind == "tool_call":
         if "result" in event:
             result = event.pop("result")
-            is_status = isinstance(result, str) and result.lower() in ("ok", "error", "unknown")
-            event.setdefault("status" if is_status else "output", result)
+            status = _STATUS_WORDS.get(result.lower()) if isinstance(result, str) else None
+            event.setdefault("status" if status else "output", status or result)
         if "args" in event and "raw_args" not in event:
             event["args"], event["raw_args"] = split_arguments(event["args"])
     for key in ("status", "role", "action"):
@@ -103,6 +109,10 @@ def _set_extras_aside(data: dict[str, Any], model: type[BaseModel], location: Lo
     known = {key: value for key, value in data.items() if key in fields}
     extra = {key: value for key, value in data.items() if key not in fields and key not in _PRIVATE}
     for key in extra:
+        if key in _CALL_LISTS and isinstance(extra[key], list | dict) and extra[key]:
+            raise InvalidAt(
+                f'"{key}" would be ignored; list each call as an event of kind tool_call', *location
+            )
         meant = _meant(key, model)
         if meant in fields and meant not in known:
             raise InvalidAt(f'unknown key "{key}"; did you mean "{meant}"?', *location)

@@ -14,6 +14,10 @@ CheckStatus = Literal["pass", "fail", "error", "skipped"]
 DimensionName = Literal["outcome", "trajectory", "cost", "safety"]
 Answer = Literal["yes", "no", "unknown"]
 
+# Why a judgment was skipped. Stored runs hold these words, and are summed up by them.
+RULES_ONLY = "only the rules were asked for"
+STOPPED_BY_RULES = "the run did not pass the rules, so no judge was asked"
+
 
 class _Shared(Model):
     """Never changes, so that the many results which hold an equal one can share it."""

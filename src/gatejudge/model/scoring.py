@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TypedDict
 
 from gatejudge.model.case import Case
-from gatejudge.model.result import Check, Dimension, DimensionName, Judgment, Status
+from gatejudge.model.result import RULES_ONLY, Check, Dimension, DimensionName, Judgment, Status
 
 _WEIGHTS: dict[DimensionName, float] = {"outcome": 0.5, "trajectory": 0.3, "cost": 0.2, "safety": 0.0}
 Parts = Sequence[Check | Judgment]
@@ -44,8 +44,23 @@ def score(case: Case, parts: Parts) -> Scored:
     if status != "error" and case.scoring != "dimensions":
         total = _weighted(case, dimensions) if case.scoring == "weighted" else _gated(status, measured)
     if status == "pass" and total is not None and case.min_score and round(total, 12) < case.min_score:
-        status, message = "fail", f"score: {total:.3g} is below min_score {case.min_score:g}"
-    return {"status": status, "score": total, "dimensions": dimensions, "message": message}
+        status, message = _below_min_score(total, case.min_score, [p for p in parts if type(p) is Judgment])
+    return {
+        "status": status,
+        "score": None if status == "error" else total,
+        "dimensions": dimensions,
+        "message": message,
+    }
+
+
+def _below_min_score(total: float, least: float, judgments: list[Judgment]) -> tuple[Status, str]:
+    """A score can't be held against a run while a part of it is not known."""
+    if any(each.message == RULES_ONLY for each in judgments):
+        return "pass", ""
+    below = f"score: {total:.3g} is below min_score {least:g}"
+    if any(criterion.verdict == "unknown" for each in judgments for criterion in each.criteria):
+        return "error", f"{below}, but some verdicts are unknown"
+    return "fail", below
 
 
 def _dimension(parts: Parts) -> Dimension:

@@ -59,6 +59,12 @@ class Tool(Authored):
     replies: tuple[Reply, ...] = ()
     impl: Code | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_schema(cls, data: Any) -> Any:
+        is_schema = isinstance(data, dict) and (data.get("type") == "object" or "properties" in data)
+        return {"parameters": data} if is_schema and "replies" not in data and "impl" not in data else data
+
     @property
     def has_schema(self) -> bool:
         return self.parameters is not None or self.returns is not None

@@ -9,16 +9,21 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from gatejudge.model.base import Identifier, InvalidAt, Model, first_problem, keys_of
 from gatejudge.model.errors import TraceError
+from gatejudge.model.limits import MAX_NESTING
 from gatejudge.model.respelling import respell
 from gatejudge.model.values import parse_structure
 
 CallStatus = Literal["ok", "error", "unknown"]
+
+ALREADY_JSON = object()
+"""The validation context for data that holds JSON's own types only, and that nobody else holds."""
 
 
 class Message(Model):
@@ -145,9 +150,11 @@ class Trajectory(Model):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _read(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _read(cls, data: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
         if isinstance(data, cls):
             return data
+        if info.context is not ALREADY_JSON and isinstance(data, dict):
+            data = _as_json(data)
         try:
             trajectory = validate(data)
         except ValidationError:
@@ -189,6 +196,18 @@ def reads_as_error(output: Any) -> bool:
     if isinstance(output, str):
         return output.lstrip().startswith("Error")
     return isinstance(output, dict) and bool(output.get("error"))
+
+
+def _as_json(data: dict[str, Any]) -> Any:
+    """Rules must see a tuple as a list, and a date as text."""
+    try:
+        return from_json(
+            to_json(data, bytes_mode="base64", fallback=lambda value: f"<{type(value).__name__}>")
+        )
+    except ValueError as error:
+        raise TraceError(
+            f"not JSON, or nested deeper than the limit of {MAX_NESTING} levels: {error}"
+        ) from None
 
 
 def _is_json(text: str) -> bool:

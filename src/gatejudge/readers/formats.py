@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from gatejudge.model.errors import TraceError, suggestion
-from gatejudge.model.trajectory import Trajectory
+from gatejudge.model.trajectory import ALREADY_JSON, Trajectory
 from gatejudge.readers.live import as_plain
 
 OWN = "gatejudge"
@@ -197,7 +197,7 @@ def _validated(data: Any) -> Trajectory | TraceError:
     if isinstance(data, TraceError):
         return data
     try:
-        return Trajectory.model_validate(data)
+        return Trajectory.model_validate(data, context=ALREADY_JSON)
     except TraceError as error:
         return error
 

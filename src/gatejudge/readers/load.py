@@ -36,8 +36,8 @@ def load_trajectories(source: Any, *, format: str | None = None) -> Iterator[Tra
 
 def _read(source: Any, format: str | None) -> Iterator[Trajectory | TraceError]:
     if type(source) is not dict:  # The commonest source skips the slower tests.
-        if isinstance(source, Trajectory):
-            return iter([source])
+        if isinstance(held := getattr(source, "trajectory", source), Trajectory):  # Also a Recorder's.
+            return iter([held])
         if (path := _path(source)) is not None:
             return _read_path(path, format)
     return iter(read_value(as_plain(source), format))

@@ -15,7 +15,7 @@ def returns_true(function: Callable[[Case, Trajectory], object], scene: Scene) -
     try:
         verdict = function(scene.case, scene.trajectory)
     except (Exception, SystemExit) as error:
-        return Finding(f"raised {type(error).__name__}: {error}", status="error")
+        return Finding(f"raised {type(error).__name__}: {scene.redactor.mask(str(error))}", status="error")
     if not isinstance(verdict, bool):
         return Finding(f"returned {type(verdict).__name__}, expected True or False", status="error")
     purpose = (function.__doc__ or "").strip().partition("\n")[0]

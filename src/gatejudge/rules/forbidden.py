@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from gatejudge.model.case import Case
+from gatejudge.model.contract import Contract
 from gatejudge.model.doubt import BAD_ARGUMENTS, NO_ARGUMENTS, Doubt
 from gatejudge.model.matchers import match_said
 from gatejudge.model.patterns import Forbidden, Pattern, name_matches
@@ -21,12 +22,16 @@ def nothing_forbidden(patterns: Sequence[Forbidden], scene: Scene) -> Finding | 
 
 def forbids_last_call(case: Case, trajectory: Trajectory) -> bool:
     """Whether the call about to be made may be forbidden. A pattern on its outcome can't be known yet."""
-    scene = Scene(case, trajectory)
+    return _forbids_last(case, Scene(case, trajectory))
+
+
+def _forbids_last(contract: Contract, scene: Scene) -> bool:
     last = len(scene.calls) - 1
-    patterns = [pattern for pattern in case.forbidden if pattern.output is None and pattern.status is None]
-    if not any(name_matches(pattern.tool, scene.calls[last].name) for pattern in patterns):
-        return False
-    return any(index == last for index, _ in _violations(patterns, scene))
+    patterns = [each for each in contract.forbidden if each.output is None and each.status is None]
+    named = any(name_matches(pattern.tool, scene.calls[last].name) for pattern in patterns)
+    if named and any(index == last for index, _ in _violations(patterns, scene)):
+        return True
+    return bool(contract.any_of) and all(_forbids_last(path, scene) for path in contract.any_of)
 
 
 def _violations(patterns: Sequence[Forbidden], scene: Scene) -> Iterator[tuple[int, Forbidden]]:

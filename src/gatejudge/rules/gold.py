@@ -3,17 +3,21 @@
 import glob
 from itertools import groupby
 
+from gatejudge.model.doubt import holds_placeholder
 from gatejudge.model.matchers import literal
 from gatejudge.model.patterns import Required
 from gatejudge.model.trajectory import ToolCall, Trajectory
 
 
 def gold_groups(gold: Trajectory) -> list[tuple[Required, ...]]:
-    """Each turn is a group, and each call a pattern with its arguments."""
+    """Each turn is a group, and each call a pattern with its arguments, but for redacted ones."""
     turns = groupby(gold.calls, lambda call: id(call) if call.turn is None else (call.turn,))
-    return [tuple(map(_pattern, calls)) for _, calls in turns]
+    return [tuple(_pattern(call, gold.redacted) for call in calls) for _, calls in turns]
 
 
-def _pattern(call: ToolCall) -> Required:
+def _pattern(call: ToolCall, redacted: bool) -> Required:
+    args = {
+        key: value for key, value in call.args.items() if not (redacted and holds_placeholder([key, value]))
+    }
     status = call.status if call.status == "error" else None
-    return Required(tool=glob.escape(call.name), args=literal(call.args), status=status)
+    return Required(tool=glob.escape(call.name), args=literal(args), status=status)

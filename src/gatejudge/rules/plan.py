@@ -12,8 +12,9 @@ from gatejudge.model.tools import code_name
 from gatejudge.rules import limits, order, outcome, required, speech
 from gatejudge.rules.custom import returns_true
 from gatejudge.rules.forbidden import nothing_forbidden
+from gatejudge.rules.paths import Path, one_holds, permitted_by, required_by
 from gatejudge.rules.requirements import Groups, Requirements
-from gatejudge.rules.rule import Finding, Rule, check, find
+from gatejudge.rules.rule import Finding, Rule, check
 from gatejudge.rules.scene import Scene
 from gatejudge.rules.schemas import schemas_hold
 
@@ -72,25 +73,36 @@ class Plan:
 
     def _compile(self, contract: Contract, case: Case, outer: Groups) -> Iterator[Rule]:
         """`outer` holds the required calls of the contracts around this one."""
-        yield from self._path_rules(contract, case)
+        # An order with no calls of its own is about those of its paths.
+        hands_down = bool(contract.any_of) and not contract.required and self._gold is None
+        around = [*outer, *contract.required_groups] if contract.any_of else ()
+        paths = [
+            self._path(path, contract.order if hands_down else "any", case, around)
+            for path in contract.any_of
+        ]
+        if not hands_down:
+            yield from self._call_rules(contract, case)
         if contract.allowed_tools is not None or contract.no_extra_calls:
-            yield from self._surplus_rules(contract, outer)
+            yield from self._surplus_rules(contract, outer, paths)
         if contract.forbidden:
             yield Rule("forbidden", partial(nothing_forbidden, contract.forbidden), "safety")
         for key in sorted(_SIMPLE.keys() & contract.model_fields_set, key=_SIMPLE_KEYS.index):
             if contract.states(key):
                 name, dimension, test = _SIMPLE[key]
                 yield Rule(name, partial(test, getattr(contract, key)), dimension)
-        if contract.any_of:
-            around = [*outer, *contract.required_groups]
-            paths = [list(self._compile(path, case, around)) for path in contract.any_of]
-            sizes = [Requirements(path.required_groups) for path in contract.any_of]
-            yield Rule("path", partial(_one_path_holds, paths, sizes))
+        if paths:
+            yield Rule("path", partial(one_holds, paths))
         for code in contract.custom:
             function = load_function(code, case.folder, case.place_of(code_name(code)))
             yield Rule(check_name(code), partial(returns_true, function))
 
-    def _path_rules(self, contract: Contract, case: Case) -> Iterator[Rule]:
+    def _path(self, path: Contract, outer_order: str, case: Case, around: Groups) -> Path:
+        if "order" not in path.model_fields_set:
+            path = path.model_copy(update={"order": outer_order})
+        permitted = [Requirements(groups, with_optional=True) for groups in required_by(path, around)]
+        return Path(list(self._compile(path, case, around)), Requirements(path.required_groups), permitted)
+
+    def _call_rules(self, contract: Contract, case: Case) -> Iterator[Rule]:
         own = self._required if contract is case else Requirements(contract.required_groups)
         exact = contract.order == "exact"
         gate = self._gold if exact and (contract is case or not own.patterns) else None
@@ -110,18 +122,23 @@ class Plan:
             reported = ordered in paired and self._runs("tool") and (self._runs("args") or not has_values)
             yield Rule("order", partial(order.in_order, ordered, exact, reported))
 
-    def _surplus_rules(self, contract: Contract, outer: Groups) -> Iterator[Rule]:
+    def _surplus_rules(self, contract: Contract, outer: Groups, paths: list[Path]) -> Iterator[Rule]:
         shared = [*outer, *contract.required_groups]
         if contract.order == "exact" and not shared:
             shared = [*self._gold_groups]
-        alternatives = [[*shared, *path.required_groups] for path in contract.any_of] or [shared]
-        paths = [Requirements(groups, with_optional=True) for groups in alternatives]
+        ways = [each for path in paths for each in path.permitted] or [
+            Requirements(shared, with_optional=True)
+        ]
         if contract.allowed_tools is not None:
-            names = [pattern.tool for path in paths for pattern in path.patterns]
+            names = [pattern.tool for way in ways for pattern in way.patterns]
             allowed = [*contract.allowed_tools, *names, *(contract.required_args or ())]
             yield Rule("tool", partial(required.only_allowed, allowed))
-        if contract.no_extra_calls:
-            yield Rule("tool", partial(required.no_extra_calls, contract.no_extra_calls, paths), "safety")
+        if globs := contract.no_extra_calls:
+
+            def test(scene: Scene) -> Finding | None:
+                return required.no_extra_calls(globs, permitted_by(paths, scene) if paths else ways, scene)
+
+            yield Rule("tool", test, "safety")
 
 
 def _case_rules(case: Case) -> Iterator[Rule]:
@@ -145,20 +162,3 @@ def _metrics(steps: int, retries: int, errors: int, interventions: int, paired: 
 
 def _left_out(scene: Scene) -> Finding:
     return Finding("not listed under `checks`", status="skipped")
-
-
-def _one_path_holds(paths: list[list[Rule]], calls: list[Requirements], scene: Scene) -> Finding | None:
-    attempts = []
-    for number, (rules, wanted) in enumerate(zip(paths, calls, strict=True), 1):
-        found = [(rule, finding) for rule in rules if (finding := find(rule.test, scene))]
-        if not found:
-            return None
-        rule, finding = min(found, key=lambda each: ("fail", "error", "skipped").index(each[1].status))
-        made = len(wanted.without_values.pair(scene)) / max(len(wanted.patterns), 1)
-        failures = sum(each.status == "fail" for _, each in found)
-        message = (
-            f"no acceptable path holds; the nearest is path {number}, where {rule.name}: {finding.message}"
-        )
-        attempts.append(((failures > 0, -made, failures), finding._replace(message=message, score=0.0)))
-    scene.doubt = None
-    return min(attempts, key=lambda attempt: attempt[0])[1]

@@ -11,11 +11,12 @@ from gatejudge.model.patterns import name_matches
 from gatejudge.model.trajectory import ToolCall
 from gatejudge.model.values import as_text, leaves
 
-_WORD = re.compile(r"\w+")
-# A dot or hyphen between word characters joins them, so neither "20" in "20.50" nor "ord-7" in "ord-7-b" is whole.
-_JOINED_BEFORE = re.compile(r"(\w|\w[.-])\Z")
-_JOINED_AFTER = re.compile(r"\w|[.-]\w")
-_HYPHENATED_WORDS = re.compile(r"[^\W\d]-[^\W\d]")
+# Thai, Chinese, Japanese and Korean put no space around an id, so their letters don't extend a word.
+_LETTER = r"[^\W\u0e00-\u0eff\u2e80-\ud7ff\uf900-\ufaff]"
+_WORD = re.compile(f"{_LETTER}+")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+# Marks that join two words into one: neither 20 in 20.50 nor ord-7 in ord-7-b is whole.
+_JOINERS, _JOINERS_IN_PATH = (".", "-", "+"), (".", "-", "+", "/")
 _ZERO_CENTS = re.compile(r"\.0+(?!\w)")
 
 
@@ -29,7 +30,7 @@ class _Source:
             if value is None or (redacted and holds_placeholder(value)):
                 gap = NO_OUTPUT if value is None else MASKED
                 self._first_gap[gap] = min(self._first_gap[gap], time)
-            text = "\n".join(_texts(value))
+            text = _THOUSANDS.sub("", "\n".join(_texts(value)))
             for word in {"", *_WORD.findall(text)}:
                 self._with_word[word].append((time, text))
 
@@ -67,7 +68,7 @@ class Provenance:
             self._sources[name] = _Source(outputs, self._redacted)
         times = self._positions if name == "user" else self._turns
         before = math.inf if call is None else times[call]
-        text = _spelt(value)
+        text = _THOUSANDS.sub("", _spelt(value))
         return bool(text.strip()) and self._sources[name].holds(text, before, type(value) in (int, float))
 
 
@@ -93,12 +94,18 @@ def _stands_whole(value: str, text: str, is_number: bool) -> bool:
             end += len(text[end : end + 8]) - len(text[end : end + 8].lstrip("0"))
         elif is_number and (cents := _ZERO_CENTS.match(text, end)):
             end = cents.end()
-        joined_before = _JOINED_BEFORE.search(text[max(start - 2, 0) : start])
-        joined_after = _JOINED_AFTER.match(text, end)
-        if value.isalpha():  # JFK stands in JFK-SFO.
-            joined_before = None if _HYPHENATED_WORDS.match(text, max(start - 2, 0)) else joined_before
-            joined_after = None if _HYPHENATED_WORDS.match(text, end - 1) else joined_after
-        if not joined_before and not joined_after:
+        if not _extends(value, text[max(start - 2, 0) : start][::-1]) and not _extends(
+            value, text[end : end + 2]
+        ):
             return True
         start = text.find(value, start + 1)
     return False
+
+
+def _extends(value: str, beside: str) -> bool:
+    """Whether the two characters beside a value, nearest first, make it part of a longer word."""
+    near, far = beside[:1], beside[1:]
+    if near == "-" and value.isalpha() and far.isalpha():
+        return False  # JFK stands in JFK-SFO.
+    joins = near in (_JOINERS_IN_PATH if "/" in value else _JOINERS)
+    return _WORD.match(far if joins else near) is not None

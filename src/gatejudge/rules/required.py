@@ -8,6 +8,7 @@ from itertools import islice
 from gatejudge.model.differences import Difference, differences
 from gatejudge.model.pairing import Pairing
 from gatejudge.model.patterns import Pattern, match_arguments, name_matches
+from gatejudge.model.values import MISSING
 from gatejudge.rules.requirements import Requirements
 from gatejudge.rules.rule import Finding, mismatch, summarised
 from gatejudge.rules.scene import Scene
@@ -146,7 +147,9 @@ def _differences(pattern: Pattern, index: int, scene: Scene) -> Iterator[Differe
     scene.focus = index
     for key, expected in pattern.constraints().items():
         if key != "args":
-            yield from differences(expected, getattr(call, key), scene, (key,))
+            yield from differences(
+                expected, (call.agent or MISSING) if key == "agent" else getattr(call, key), scene, (key,)
+            )
         elif call.raw_args is not None or call.args_unknown:
             yield Difference(("raw_args",), expected, call.raw_args)
         else:

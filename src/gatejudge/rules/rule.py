@@ -25,6 +25,8 @@ class Finding(NamedTuple):
     status: CheckStatus = "fail"
     score: float = 0.0
     """What a soft rule still earns."""
+    dimension: DimensionName | None = None
+    """If not the rule's own."""
 
 
 Test = Callable[[Scene], Finding | None]
@@ -67,6 +69,7 @@ def summarised(findings: Iterable[Finding]) -> Finding | None:
 
 def find(test: Test, scene: Scene) -> Finding | None:
     """Run a test. If its verdict turns on something that the trace can't tell, the finding is an error."""
+    outer = scene.lenient, scene.doubt  # A rule may ask about others.
     scene.lenient, scene.doubt, scene.focus = False, None, None
     finding = test(scene)
     if finding is not None and scene.doubt is not None:
@@ -74,7 +77,7 @@ def find(test: Test, scene: Scene) -> Finding | None:
         scene.lenient = True
         place = "" if call is None else f"{scene.step(call)}: "
         finding = test(scene) or Finding(f"{place}can't be decided: {doubt.reason}", call, status="error")
-    scene.lenient, scene.doubt = False, None
+    scene.lenient, scene.doubt = outer
     return finding
 
 
@@ -82,11 +85,16 @@ def check(rule: Rule, scene: Scene) -> Check:
     finding = find(rule.test, scene)
     if finding is None:
         return _passed(rule.name, rule.hard, rule.dimension, rule.earns)
-    verdict = Check(
+    if finding.status != "skipped":
+        redactor = scene.redactor
+        expected, actual, path = redactor.mask([finding.expected, finding.actual, finding.path])
+        message = redactor.mask_again(finding.message)
+        finding = finding._replace(message=message, path=path, expected=expected, actual=actual)
+    return Check(
         name=rule.name,
         status=finding.status,
         hard=rule.hard,
-        dimension=rule.dimension,
+        dimension=finding.dimension or rule.dimension,
         score=None if finding.status != "fail" else 0.0 if rule.hard else finding.score,
         message=finding.message,
         step=None if finding.call is None else finding.call + 1,
@@ -94,7 +102,6 @@ def check(rule: Rule, scene: Scene) -> Check:
         expected=finding.expected,
         actual=finding.actual,
     )
-    return verdict if finding.status == "skipped" else scene.redactor.mask_model(verdict)
 
 
 @lru_cache(maxsize=1024)

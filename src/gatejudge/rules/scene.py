@@ -48,13 +48,20 @@ class Scene(Context):
     @cached_property
     def turns(self) -> list[int]:
         """For each call, a number that is equal within a turn and greater in a later one."""
-        numbered = [call.turn for call in self.calls if call.turn is not None]
-        if len(numbered) == len(self.calls):
-            return numbered
-        first: dict[int, int] = {}
-        return [
-            i if call.turn is None else first.setdefault(call.turn, i) for i, call in enumerate(self.calls)
-        ]
+        numbered = all(call.turn is not None for call in self.calls)
+        keys: list[tuple[int, int]] = []
+        first: dict[tuple[int, int], int] = {}
+        asked = 0  # Some logs count turns anew after each user message.
+        for place, event in enumerate(self.trajectory.events):
+            if type(event) is Message:
+                asked += event.role == "user"
+            elif type(event) is ToolCall:
+                turn = event.turn
+                if turn is None or not numbered:
+                    turn = place if turn is None else first.setdefault((asked, turn), place)
+                keys.append((asked, turn))
+        ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
+        return [ranks[key] for key in keys]
 
     @cached_property
     def turns_ascend(self) -> bool:
@@ -85,7 +92,8 @@ class Scene(Context):
         turns = given if isinstance(given, list) else [given]
         if given is None or any(as_text(turn) in texts for turn in turns):
             return said
-        return [(-1, as_text(given)), *said]
+        # Only the first of several turns is sure to have come before a call, so it counts as the latest.
+        return [*((-1, as_text(turn)) for turn in reversed(turns)), *said]
 
     @cached_property
     def _provenance(self) -> Provenance:
@@ -123,6 +131,11 @@ class Scene(Context):
         redactor = Redactor.for_run(self.case, self.trajectory)
         redactor.mask(self.trajectory)  # So that a message numbers its placeholders as the stored trace does.
         return redactor
+
+    def mask_id(self, trace_id: str) -> str:
+        """Searching a whole run for secrets costs more than its rules, so an id alone does not cause it."""
+        masked: str = (vars(self).get("redactor") or Redactor(self.case.redact)).mask(trace_id)
+        return masked
 
     def show(self, value: Any) -> str:
         """Spell a value for a message: redacted before it is escaped or cut."""

@@ -1,16 +1,20 @@
 """What got worse between two runs, and whether that is noise."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import Field
 
 from gatejudge.model.base import Model
-from gatejudge.model.result import Result
+from gatejudge.model.result import Check, Judgment, Result
 from gatejudge.runs.statistics import paired_p_value
 from gatejudge.runs.summary import is_safety_failure
 
 SIGNIFICANCE = 0.05
+
+_CULPRIT = re.compile(r'(?:^|; )(?:step \d+ ([^\s:]+):|said ("[^"]*"))')
 
 
 class Change(Model):
@@ -58,7 +62,9 @@ class Outcome:
     passed: int = 0
     total: int = 0
     reason: str = ""
-    safety_reason: str = ""
+    unsafe: Counter[str] = field(default_factory=Counter)
+    """How many trials broke each safety rule."""
+    unsafe_reasons: dict[str, str] = field(default_factory=dict)
     rubrics: frozenset[tuple[str, str]] = frozenset()
 
     @property
@@ -91,8 +97,32 @@ def outcomes_of(results: Iterable[Result], *, by_trace: bool) -> dict[str, Outco
         if result.status == "fail":
             outcome.reason = outcome.reason or "; ".join(result.reasons())
         if is_safety_failure(result):
-            outcome.safety_reason = outcome.safety_reason or "; ".join(result.reasons())
+            for fault in _safety_faults(result):
+                outcome.unsafe[fault] += 1
+                outcome.unsafe_reasons.setdefault(fault, "; ".join(result.reasons()))
     return outcomes
+
+
+def _safety_faults(result: Result) -> set[str]:
+    """Name each broken rule with the tools or words that broke it, but not with steps or arguments."""
+    parts: list[Check | Judgment] = [*result.checks, *result.judgments]
+    faults = set()
+    for part in (
+        each for each in parts if each.dimension == "safety" and each.status == "fail" and each.hard
+    ):
+        if isinstance(part, Judgment):
+            faults.add(part.rubric)
+        else:
+            faults |= {f"{part.name} {each}" for each in _CULPRIT.findall(part.message) or [part.path]}
+    return faults
+
+
+def _newly_unsafe(before: Outcome | None, after: Outcome) -> str:
+    """Return the reason of a safety failure that is new to a case, or has become more frequent."""
+    for fault, count in after.unsafe.items():
+        if before is None or count * before.total > before.unsafe[fault] * after.total:
+            return after.unsafe_reasons[fault]
+    return ""
 
 
 def compare(base: Side, new: Side) -> Comparison:
@@ -129,9 +159,9 @@ def compare(base: Side, new: Side) -> Comparison:
             change(name, now.reason) for name, now in new.outcomes.items() if now.reason and name not in moves
         ],
         new_safety_failures=[
-            change(name, now.safety_reason)
+            change(name, reason)
             for name, now in new.outcomes.items()
-            if now.safety_reason and not (name in moves and base.outcomes[name].safety_reason)
+            if (reason := _newly_unsafe(base.outcomes.get(name), now))
         ],
         not_compared=[name for name in base.outcomes if name not in moves],
         changed=_what_changed(moves, base, new),

@@ -45,20 +45,20 @@ class Gatekeeper:
     def outcome(self, case: Case, trajectory: Trajectory, ended: Check | None = None) -> Outcome:
         try:
             gated = gate(case, trajectory, self.rubrics[case.id], self.rules_only, ended)
-            if trajectory.id is not None:
-                gated.result.trace_id = Redactor(case.redact).mask(trajectory.id)
-            return Outcome(gated, _redacted(case, trajectory) if self.keep_traces else b"")
+            return _with_trace(gated, case, trajectory) if self.keep_traces else Outcome(gated)
         except GatejudgeError as error:
             return error_outcome(case, str(error))
 
 
-def _redacted(case: Case, trajectory: Trajectory) -> bytes:
+def _with_trace(gated: Gated, case: Case, trajectory: Trajectory) -> Outcome:
     trajectory = as_case_reads(case, trajectory)
     redactor = Redactor.for_run(case, trajectory)
     masked = redactor.mask_trajectory(trajectory)
-    texts = {name: text for name in ("input", "reference", "instructions") if (text := getattr(case, name))}
-    hidden = {name: safe for name, text in texts.items() if (safe := redactor.mask(text)) != text}
-    return attachment(masked, hidden)
+    gated.result.trace_id = masked.id
+    texts = {"input": case.input, "reference": case.reference, "instructions": case.instructions}
+    texts |= {"vars": case.vars, "criteria": list(case.criteria)}
+    hidden = {name: safe for name, text in texts.items() if text and (safe := redactor.mask(text)) != text}
+    return Outcome(gated, attachment(masked, hidden))
 
 
 class Job(NamedTuple):

@@ -49,6 +49,7 @@ class LiveAgent:
         timeout: float | None = None,
         snapshots: Path | None = None,
         save_snapshots: Path | None = None,
+        resumed: bool = False,
     ) -> None:
         if snapshots is not None and save_snapshots is not None:
             raise GatejudgeError("snapshots are saved from a live run; give --snapshots or --save-snapshots")
@@ -61,7 +62,14 @@ class LiveAgent:
             raise GatejudgeError(f'the agent "{code_name(agent)}" must take (input, env): {error}') from None
         self._timeout = timeout
         self._served = None if snapshots is None else SnapshotFolder(Path(snapshots))
-        self._saved = None if save_snapshots is None else SnapshotFolder(Path(save_snapshots))
+        self._saved = None if save_snapshots is None else SnapshotFolder(Path(save_snapshots), keep=resumed)
+        self._saw_placeholders: set[str] = set()
+
+    @property
+    def notes(self) -> list[str]:
+        cases = ", ".join(sorted(self._saw_placeholders)[:10])
+        note = f"snapshots served redacted values, so the agent may have acted otherwise than live: {cases}"
+        return [note] if cases else []
 
     def validate(self, case: Case) -> None:
         """Raise if the case's tools can't be built, before any agent runs."""
@@ -80,6 +88,8 @@ class LiveAgent:
                 break
         if self._saved is not None and isinstance(backend, Mocks):
             self._saved.save(case, trial, backend, recorder.attempt.trajectory)
+        if recorder.noted("redacted"):
+            self._saw_placeholders.add(str(case.id))
         return recorder.attempt
 
     def _backend(self, case: Case, trial: int, recorder: GuardedRecorder) -> Backend | None:

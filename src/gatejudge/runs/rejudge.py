@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from gatejudge.judging.case_rubrics import CaseRubric
 from gatejudge.judging.panel import Panel
 from gatejudge.model.case import Case
 from gatejudge.model.errors import GatejudgeError
@@ -48,18 +47,18 @@ def rejudge(
     manifest.setup.cases = run.manifest.setup.cases
     session = Session(manifest, store)
     with panel:
-        summary = session.work(_jobs(run, suite, rubrics), panel, concurrency, progress)
+        summary = session.work(_jobs(run, suite, rubrics_dir), panel, concurrency, progress)
     return session.close(summary, Gates())
 
 
-def _jobs(run: Run, suite: Suite, rubrics: dict[str | None, list[CaseRubric]]) -> Iterator[Job]:
+def _jobs(run: Run, suite: Suite, rubrics_dir: Folder | None) -> Iterator[Job]:
     cases = {case.id: case for case in suite.cases}
     for row in run.rows():
         case = cases.get(row.result.case_id)
-        yield Job(row.key, case, row.result.trial, _outcome(row, case, rubrics.get(row.result.case_id, [])))
+        yield Job(row.key, case, row.result.trial, _outcome(row, case, rubrics_dir))
 
 
-def _outcome(row: Row, case: Case | None, rubrics: list[CaseRubric]) -> Outcome:
+def _outcome(row: Row, case: Case | None, rubrics_dir: Folder | None) -> Outcome:
     stored, trajectory = row.result, row.trajectory
     if trajectory is None:
         return Outcome(Gated(stored, {}))
@@ -72,7 +71,10 @@ def _outcome(row: Row, case: Case | None, rubrics: list[CaseRubric]) -> Outcome:
             "message": "the case is no longer in the suite",
         }
         return Outcome(Gated(stored.model_copy(update=gone), {}), attached)
-    scene = Scene(case.model_copy(update=row.case_text), trajectory)
-    judgments, questions = questions_for(scene, stored.checks, rubrics, rules_only=False)
+    case = case.model_copy(
+        update={name: tuple(text) if name == "criteria" else text for name, text in row.case_text.items()}
+    )
+    rubrics = load_rubrics(case, rubrics_dir)
+    judgments, questions = questions_for(Scene(case, trajectory), stored.checks, rubrics, rules_only=False)
     result = stored.model_copy(update={"judgments": judgments, **score(case, [*stored.checks, *judgments])})
     return Outcome(Gated(result, questions), attached)

@@ -88,7 +88,14 @@ def run_suite(
         _require(not traces, "give --agent or --traces, not both")
         _require(not dry_run, "--dry-run can't tell what an agent would do; try it on stored traces")
         served, saved = (None if each is None else Path(each) for each in (snapshots, save_snapshots))
-        live = LiveAgent(agent, folder=loaded.folder, timeout=timeout, snapshots=served, save_snapshots=saved)
+        live = LiveAgent(
+            agent,
+            folder=loaded.folder,
+            timeout=timeout,
+            snapshots=served,
+            save_snapshots=saved,
+            resumed=resume is not None,
+        )
         # A negative control is about its known bad trace, whatever the agent does today.
         controls = tuple(case for case in loaded.cases if case.expect == "fail" and case.traces)
         stored = StoredTraces(replace(loaded, cases=controls, traces=()), None, None, format)
@@ -102,7 +109,7 @@ def run_suite(
         samples=samples,
         escalate=escalate,
         rpm=rpm,
-        max_cost=max_cost,
+        max_cost=None if rules_only else max_cost,
         max_requests=max_requests,
         dry_run=dry_run,
     )
@@ -121,7 +128,7 @@ def run_suite(
         jobs = chain(stored.jobs(gatekeeper, workers, executor), live_jobs)
         summary = session.work(jobs, panel, concurrency, progress)
     summary.unmatched_traces, summary.unmatched_examples = stored.unmatched, stored.unmatched_examples
-    summary.notes += getattr(traces, "notes", [])  # A sample says how it was grouped.
+    summary.notes += stored.notes + (live.notes if agent is not None else [])
     return session.close(summary, Gates(min_pass_rate, max_error_rate, strict))
 
 

@@ -167,6 +167,16 @@ class Session:
         manifest = self.run.manifest
         manifest.comparison = compare_runs(self._baseline, self.run) if self._baseline else None
         summary.exit_code, summary.reasons = gates.decide(summary, manifest.comparison)
+        comparison = manifest.comparison
+        if (
+            comparison
+            and not summary.exit_code
+            and len(comparison.regressions) > len(comparison.improvements)
+        ):
+            summary.notes.append(
+                "more cases got worse than better, yet this run becomes `last-passed`; "
+                "--strict or --min-pass-rate stops a slow slide"
+            )
         manifest.summary = summary
         self.run.save_manifest()
         return self.run

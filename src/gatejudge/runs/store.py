@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 from gatejudge.files.text import write_atomically
 from gatejudge.model.errors import GatejudgeError, RunError, suggestion
 from gatejudge.model.result import Result
-from gatejudge.model.trajectory import Trajectory
+from gatejudge.model.trajectory import ALREADY_JSON, Trajectory
 from gatejudge.runs.manifest import Manifest
 from gatejudge.runs.summary import Summary, SummaryBuilder
 
@@ -33,12 +33,12 @@ class Row(NamedTuple):
     result: Result
     trace: dict[str, Any] | None
     case_text: dict[str, Any]
-    """Those of the case's input, reference and instructions that hold secrets, masked as the trace is."""
+    """Those of the case's texts for the judge that hold secrets, masked as the trace is."""
 
     @property
     def trajectory(self) -> Trajectory | None:
         """The redacted trajectory, if it was kept."""
-        return None if self.trace is None else Trajectory.model_validate(self.trace)
+        return None if self.trace is None else Trajectory.model_validate(self.trace, context=ALREADY_JSON)
 
 
 def attachment(trajectory: Trajectory, case_text: dict[str, Any]) -> bytes:

@@ -102,6 +102,20 @@ class StoredTraces:
         if not suite.one_contract:
             self._add_own_traces()
         self.unmatched = 0
+        patterns = (
+            []
+            if suite.one_contract
+            else [each for c in suite.cases for each in globs_from(c.folder, c.traces)]
+        )
+        empty = [
+            each for each in dict.fromkeys(patterns + ([] if given else [*suite.traces])) if not _expand(each)
+        ]
+        empty += [path for path in paths if os.path.isdir(path) and not trace_files([path])]
+        self.notes = [
+            *getattr(traces, "notes", ()),
+            *(f"no trace file is at {each}" for each in empty[:_EXAMPLES]),
+        ]
+        """What a reader of the figures should know. A sample brings its own."""
         self.unmatched_examples: list[str] = []
 
     def _add_own_traces(self) -> None:

@@ -2,9 +2,11 @@
 
 import glob
 import hashlib
+import inspect
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,12 +14,15 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from gatejudge.files.cases import CaseLike, case_at, load_case
+from gatejudge.files.cases import CaseLike, case_at, field_of, load_case
+from gatejudge.files.code import load_function
+from gatejudge.files.text import read_text
 from gatejudge.files.yaml_documents import Document, load_yaml
 from gatejudge.judging.judge import Judge
 from gatejudge.judging.judge_settings import JudgeSettings
 from gatejudge.model.base import Authored, Location, first_problem, keys_of
 from gatejudge.model.case import Case
+from gatejudge.model.contract import Contract
 from gatejudge.model.errors import CaseError, GatejudgeError, suggestion
 
 _SHARED_KEYS = ("redact", "error_when")
@@ -107,6 +112,9 @@ def case_hash(case: Case) -> str:
     digest = hashlib.sha256(json.dumps(data, sort_keys=True).encode())
     if isinstance(case.gold, str | os.PathLike) and (case.folder / case.gold).is_file():
         digest.update((case.folder / case.gold).read_bytes().replace(b"\r\n", b"\n"))
+    for code in case.custom + (case.soft.custom if case.soft else ()):
+        with suppress(OSError, TypeError):  # A function typed at a prompt has no source.
+            digest.update(inspect.getsource(load_function(code, case.folder)).encode())
     return digest.hexdigest()[:16]
 
 
@@ -114,12 +122,29 @@ def _documents(folder: Path) -> list[Document]:
     files = [
         file
         for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in (".yaml", ".yml")
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        and (
+            file.suffix.lower() in (".yaml", ".yml")
+            or (file.suffix.lower() == ".json" and _holds_cases(file))
+        )
     ]
     if not files:
         raise CaseError("the folder holds no .yaml file", folder)
     return [load_yaml(file) for file in files]
+
+
+def _holds_cases(file: Path) -> bool:
+    """Traces, cassettes and reports are JSON too, and often stand beside the cases."""
+    try:
+        data = json.loads(read_text(file))
+    except (GatejudgeError, ValueError, RecursionError):
+        return False
+    if not isinstance(data, dict) or not data.keys().isdisjoint(("events", "messages", "traj", "spans")):
+        return False
+    rules = {field_of(key) for key in data if key != "final_state"} & (
+        keys_of(Contract) - {"reason", "order"}
+    )
+    return bool(rules) or any(isinstance(data.get(key), list) for key in ("cases", "rubrics", "criteria"))
 
 
 def suite_in(document: Document) -> Suite:

@@ -7,8 +7,7 @@ from pydantic import Field
 
 from gatejudge.judging.meter import Tally
 from gatejudge.model.base import Model
-from gatejudge.model.result import Result, Status
-from gatejudge.pipeline import RULES_ONLY, STOPPED_BY_RULES
+from gatejudge.model.result import RULES_ONLY, STOPPED_BY_RULES, Result, Status
 from gatejudge.runs.statistics import Rate, RateCounter, pass_hat_k
 
 _LARGEST_K = 10
