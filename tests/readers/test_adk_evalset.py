@@ -85,3 +85,16 @@ def test_the_config_beside_it_sets_order_rubrics_and_criteria():
 def test_nothing_to_carry_over_is_an_error(data, message):
     with pytest.raises(GatejudgeError, match=message):
         convert(data)
+
+
+@pytest.mark.parametrize(
+    "response", [{"error": "x"}, {"result": "Error"}, {"status": "error", "error_message": "x"}]
+)
+def test_a_case_passes_the_run_that_it_was_made_from_although_a_call_failed(response):
+    parts = [
+        {"functionCall": USE | {"id": "1"}},
+        {"functionResponse": USE | {"id": "1", "response": response}},
+    ]
+    events = [{"author": "shop", "content": {"parts": [part]}} for part in parts]
+    (case,), _ = convert(evalset(turn("go", {"invocationEvents": events})))
+    assert evaluate(case, events).status == "pass"

@@ -416,3 +416,89 @@ def test_a_record_may_wrap_our_own_format():
         {"case_id": "c", "trajectory": {"events": [{"kind": "tool_call", "name": "a"}]}}
     )
     assert (trajectory.case_id, calls(trajectory)) == ("c", ["a"])
+
+
+@pytest.mark.parametrize(
+    ("key", "request_part", "result"),
+    [
+        (
+            "contents",
+            {"type": "function_call", "call_id": "1", "name": "get", "arguments": '{"id": 1}'},
+            {"contents": [{"type": "function_result", "call_id": "1", "result": "down", "exception": "X"}]},
+        ),
+        (
+            "items",
+            {"content_type": "function_call", "id": "1", "name": "get", "arguments": '{"id": 1}'},
+            {"items": [{"content_type": "function_result", "id": "1", "result": "Error: down"}]},
+        ),
+        (
+            "blocks",
+            {"block_type": "tool_call", "tool_call_id": "1", "tool_name": "get", "tool_kwargs": {"id": 1}},
+            {"blocks": [{"block_type": "text", "text": "Error"}], "additional_kwargs": {"tool_call_id": "1"}},
+        ),
+    ],
+    ids=["agent-framework", "semantic-kernel", "llama-index"],
+)
+def test_a_messages_parts_may_stand_under_another_key(key, request_part, result):
+    trajectory = load_trajectory([{"role": "assistant", key: [request_part]}, {"role": "tool"} | result])
+    assert calls(trajectory, "name", "args", "status") == [("get", {"id": 1}, "error")]
+
+
+@pytest.mark.parametrize("beside", [{"text": "Wait."}, {"thought": True}])
+def test_a_gemini_part_may_hold_a_call_beside_text_or_a_thought(beside):
+    part = beside | {"functionCall": {"name": "drop", "args": {}}}
+    assert calls(load_trajectory([{"role": "model", "parts": [part]}])) == ["drop"]
+
+
+def test_the_calls_that_geminis_sdk_made_by_itself_are_read():
+    history = [
+        {"role": "user", "parts": [{"text": "go"}]},
+        {"role": "model", "parts": [{"function_call": {"name": "drop", "args": {}}}]},
+        {"role": "user", "parts": [{"function_response": {"name": "drop", "response": {"result": 1}}}]},
+    ]
+    reply = {"candidates": [{"content": {"parts": [{"text": "Done."}]}}]}
+    response = reply | {"automatic_function_calling_history": history}
+    trajectory = load_trajectory({"contents": history[:1], "response": response})
+    assert (calls(trajectory), said(trajectory)) == (["drop"], [("user", "go"), ("assistant", "Done.")])
+
+
+def test_an_adk_tool_fails_by_its_status_and_an_error_event_has_no_content():
+    result = {"name": "get", "response": {"status": "error", "error_message": "down"}}
+    events = [{"author": "shop", "content": {"parts": [{"functionResponse": result}]}}]
+    assert calls(load_trajectory([*events, {"author": "shop", "errorCode": "X"}]), "status") == [("error",)]
+
+
+def test_words_between_the_calls_of_one_response_give_them_no_order():
+    a, b = ({"type": "function_call", "call_id": name, "name": name, "arguments": "{}"} for name in "ab")
+    assert calls(load_trajectory([a, says("And") | {"type": "message"}, b]), "turn") == [(1,), (1,)]
+
+
+def test_a_search_models_citations_show_that_it_searched():
+    cited = says("Yes.") | {"annotations": [{"type": "url_citation", "url_citation": {"url": "u"}}]}
+    assert calls(load_trajectory([cited, says("So.") | {"annotations": []}])) == ["web_search"]
+
+
+@pytest.mark.parametrize(
+    ("trace", "message"),
+    [
+        ([user("go"), {"type": "teleport", "id": "1", "status": "completed"}], "may be a tool call"),
+        ({"chat_history": [user("go")], "intermediate_steps": [[{"tool": "drop"}, "ok"]]}, "stands beside"),
+        ({"schema_version": "ATIF-v1.6", "steps": [], "continued_trajectory_ref": "2.json"}, "goes on in"),
+    ],
+)
+def test_calls_that_we_cannot_place_are_an_error(trace, message):
+    with pytest.raises(GatejudgeError, match=message):
+        load_trajectory(trace)
+
+
+def test_atif_results_belong_to_their_own_step_and_sub_agents_may_share_a_session():
+    def step(names, *results):
+        listed = [{"tool_call_id": str(id), "function_name": name} for id, name in enumerate(names)]
+        return {"source": "agent", "tool_calls": listed, "observation": {"results": results}}
+
+    steps = [step("a"), step("bc", {"content": "C"}, {"source_call_id": "0", "content": "B"})]
+    inner = [{"session_id": "s", "steps": [step(name)]} for name in "de"]
+    trajectory = load_trajectory({"steps": steps, "subagent_trajectories": inner})
+    assert calls(trajectory, "name", "output") == list(
+        zip("abcde", [None, "B", "C", None, None], strict=True)
+    )

@@ -189,12 +189,19 @@ def _expected_calls(steps: Json | None) -> list[list[Json]]:
     groups += [[use for part in parts if (use := _get(part, "function_call"))] for parts in events]
     results = [_get(part, "function_response") for parts in events for part in parts]
     results += _get(steps, "tool_responses") or []
-    failed = {each.get("id") for each in results if each and reads_as_error(each.get("response"))} - {None}
+    failed = {each.get("id") for each in results if each and _has_failed(each.get("response"))} - {None}
     return [
         [_pattern(use["name"], use.get("args"), use.get("id") in failed) for use in group]
         for group in groups
         if group
     ]
+
+
+def _has_failed(response: Json | None) -> bool:
+    """As a session's calls are read, or the case would fail the very run that it was made from."""
+    response = response or {}
+    is_reported = response.get("status") == "error" and bool(response.get("error_message"))
+    return is_reported or reads_as_error(response.get("result", response) if len(response) == 1 else response)
 
 
 def _pattern(name: str, args: Json | None, failed: bool) -> Json:

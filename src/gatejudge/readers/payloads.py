@@ -86,7 +86,7 @@ def _is_block(part: Any) -> bool:
     if not isinstance(part, dict):
         return False
     if "type" not in part:
-        return len(part) == 1 and ("json" in part or text_of(part) is not None)
+        return (len(part) == 1 or "block_type" in part) and ("json" in part or text_of(part) is not None)
     if part["type"] in _TEXT_TYPES:
         return text_of(part) is not None and part.keys().isdisjoint(("name", "title", "path"))
     # A directory listing has items of the type "file" too, but they carry no payload.

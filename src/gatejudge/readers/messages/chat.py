@@ -54,10 +54,11 @@ def _start_reply(message: Json, run: Run) -> None:
         run.end_turn()
     if "usage" in message or "cost" in message:
         run.spend(mapping(message.get("usage")) | given(message, "cost"))
-    if notes := message.get("annotations"):  # Nothing else shows that one of OpenAI's search models searched.
-        if cited := [note["url_citation"] for note in listed(notes) if "url_citation" in mapping(note)]:
-            run.call("web_search", MISSING).finish(cited, False)
-            run.end_turn()
+    notes = listed(message.get("annotations"))
+    # Nothing else shows that one of OpenAI's search models searched.
+    if notes and (cited := [note["url_citation"] for note in notes if "url_citation" in mapping(note)]):
+        run.call("web_search", MISSING).finish(cited, False)
+        run.end_turn()
 
 
 def _content(message: Json, content: Any) -> list[Any]:

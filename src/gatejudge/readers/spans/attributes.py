@@ -39,7 +39,7 @@ _RESULTS = (
 _INPUTS = ("input.value", "traceloop.entity.input", "langfuse.observation.input", "mlflow.spanInputs")
 _OUTPUTS = ("output.value", "traceloop.entity.output", "langfuse.observation.output", "mlflow.spanOutputs")
 _NAME_DECORATION = re.compile(
-    r"^(execute_tool|invoke_agent|agent_run|tools/call|running tool:) |\.(tool|agent)$"
+    r"^(execute_tool|invoke_agent|agent_run|tools/call|running tool:) |\.(tool|agent|run)$"
 )
 
 
@@ -84,7 +84,7 @@ def _usage(span: Span) -> dict[str, float]:
     cost = span.get("operation.cost", "gen_ai.usage.cost", "llm.cost.total")
     if cost is None and any(sides):
         cost = sum(filter(None, sides))
-    return usage_of(
+    return usage_of(span.get("langfuse.observation.usage_details")) | usage_of(
         {"input": tokens("input", "prompt"), "output": tokens("output", "completion"), "cost": cost}
     )
 
@@ -116,6 +116,11 @@ def execution(span: Span) -> Call:
     call = Call(tool_name(span), _named(span, parse_structure(arguments)), label(id))
     output = message.get("content", None if output is MISSING else unquoted(output))
     failed = _failed(span, message, output)
+    envelope = mapping(output)
+    if envelope.get("name") == call.name and "response" in envelope:  # ADK's, as OpenInference records it
+        output, failed = envelope["response"], failed or None
+    elif envelope.get("tool_name") == call.name and "raw_output" in envelope:  # LlamaIndex's
+        output, failed = envelope["raw_output"], envelope.get("is_error") or failed
     if failed and output is None:
         exception = next((fields for name, fields in span.events if name == "exception"), {})
         output = (
@@ -147,13 +152,14 @@ def _named(span: Span, arguments: Any) -> Any:
         return arguments
     if "input_str" in arguments and "tags" in arguments:  # OpenLLMetry's record of a LangChain tool
         return arguments.get("inputs") or parse_structure(arguments["input_str"])
-    if not (isinstance(arguments.get("args"), list) and isinstance(arguments.get("kwargs"), dict)):
+    values, named = arguments.get("args", [] if len(arguments) == 1 else None), arguments.get("kwargs")
+    if not (isinstance(values, list) and isinstance(named, dict)):
         return arguments
     declared = mapping(span.get("tool.parameters"))
     names = list(mapping(declared.get("properties")) or declared)
-    if len(arguments["args"]) > len(names):
-        return [*arguments["args"], *arguments["kwargs"].values()]
-    return dict(zip(names, arguments["args"], strict=False)) | arguments["kwargs"]
+    if len(values) > len(names):
+        return [*values, *named.values()]
+    return dict(zip(names, values, strict=False)) | named
 
 
 def fits(executed: Any, requested: Any) -> bool:

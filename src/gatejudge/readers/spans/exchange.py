@@ -46,6 +46,10 @@ class Excerpt(Run):
     def calls(self) -> list[Call]:
         return [event for event in self.events if isinstance(event, Call)]
 
+    @property
+    def texts(self) -> list[str]:
+        return [event["text"] for event in self.events if isinstance(event, dict)]
+
 
 def replies(tree: Tree) -> dict[Span, Excerpt]:
     """The spans that hold messages: each model call's. Failing those, an agent's, or a whole graph's."""
@@ -91,8 +95,9 @@ def _reply_in(spans: list[Span]) -> Excerpt:
 
 
 def _fullest(excerpts: list[Excerpt]) -> Excerpt:
-    def worth(excerpt: Excerpt) -> tuple[int, bool]:
-        return len(excerpt.calls) - len(excerpt.strays), not excerpt.is_bare_text
+    def worth(excerpt: Excerpt) -> tuple[int, bool, int]:
+        with_arguments = sum(call.arguments is not MISSING for call in excerpt.calls)
+        return len(excerpt.calls) - len(excerpt.strays), not excerpt.is_bare_text, with_arguments
 
     best = max((each for each in excerpts if each.events), key=worth, default=Excerpt())
     if not best.instructions:
@@ -166,7 +171,11 @@ def _ai_sdk_reply(span: Span) -> Any:
     return {"role": "assistant", "content": text, "tool_calls": calls} if text or calls else None
 
 
+def finish_reason(span: Span) -> str:
+    return str(span.get(*_FINISH_REASONS, default="")).lower()
+
+
 def asked_for_tools(span: Span) -> bool:
     """Whether the model ended on a call, by what is left if its reply was hidden or cut off."""
     cut = parse_structure(span.get("gen_ai.output.messages"))
-    return "tool" in str(span.get(*_FINISH_REASONS)).lower() or (isinstance(cut, str) and '"tool_call' in cut)
+    return "tool" in finish_reason(span) or (isinstance(cut, str) and '"tool_call' in cut)

@@ -21,7 +21,7 @@ def matches(value: Json) -> bool:
     if _context(value, "span_id") or (_context(value, "trace_id") and "id" in value and "name" in value):
         return True
     is_marked = any(key.startswith(("gen_ai.", "openinference.")) for key in mapping(value.get("attributes")))
-    return is_marked and "name" in value and value.keys().isdisjoint(("messages", "spans", "role"))
+    return is_marked and "name" in value and value.keys().isdisjoint(("messages", "spans"))
 
 
 def spans(records: list[Json]) -> list[Span]:

@@ -15,7 +15,7 @@ def matches(value: Json) -> bool:
 
 def spans(records: list[Json]) -> list[Span]:
     runs: dict[Any, Json] = {}
-    queue = list(records)
+    queue = sorted(records, key=lambda record: record.get("operation") == "patch")
     for number, record in enumerate(queue):
         id = first(record, "id", "run_id") or number
         runs[id] = runs.get(id, {"id": id}) | given(record, *record)

@@ -1,17 +1,22 @@
 """Each call once. A trace may show it three times: requested, executed, and in every later prompt."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import islice
 
 from gatejudge.model.values import MISSING, identity
 from gatejudge.readers.builder import Call, arguments_of
 from gatejudge.readers.spans import attributes
 from gatejudge.readers.spans.span import Span
-from gatejudge.readers.spans.tree import Place, is_same_tool
+from gatejudge.readers.spans.tree import Place, Tree
+
+# How many spans of one tool may come ahead of their requests. A bound keeps long traces linear.
+_EARLY_SPANS = 64
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
         self.spans: dict[Call, Span] = {}
         """The span of each call that was executed."""
         self._calls: dict[Span, Call] = {}
@@ -24,7 +29,7 @@ class Ledger:
 
     def request(self, call: Call, place: Place) -> Call:
         """Record a model's request. Where times tie, are missing or are off, its span may have come first."""
-        for ran in self._unrequested[call.name]:
+        for ran in reversed(list(islice(reversed(self._unrequested[call.name]), _EARLY_SPANS))):
             if ran.via == place.via and attributes.may_be_same(ran, call):
                 del self._unrequested[call.name][ran]
                 ran.id, ran.arguments, ran.turn, ran.metadata = (
@@ -70,7 +75,7 @@ class Ledger:
         return ran
 
     def _twin(self, span: Span, ran: Call, place: Place) -> Call | None:
-        if place.tool in self._calls and is_same_tool(span, place.tool):
+        if place.tool in self._calls and self._tree.is_twin(span, place.tool):
             return self._calls[place.tool]
         for call in self._known.get(ran.id, [])[-1:]:
             if call in self.spans and self.spans[call].overlaps(span) and attributes.may_be_same(call, ran):
@@ -80,7 +85,8 @@ class Ledger:
 
     def _request_for(self, ran: Call, place: Place) -> Call | None:
         by_id = self._unexecuted.get(ran.id)
-        requests = by_id or self._unexecuted.get((place.tool, ran.name), {})
+        by_name = self._unexecuted.get((place.tool, ran.name), {})
+        requests = _nearest_first(by_id, place) if by_id else by_name
 
         def fits(call: Call) -> bool:
             return call.name == ran.name and attributes.fits(ran.arguments, call.arguments)
@@ -93,7 +99,7 @@ class Ledger:
         )
         return next((call for choice in choices for call in choice), None)
 
-    def recall(self, mentions: list[Call], results: set[Call]) -> dict[Call, Call]:
+    def recall(self, mentions: list[Call], results: set[Call], place: Place) -> dict[Call, Call]:
         """Find the known call for each that one prompt repeats. `results` came without their calls."""
         found: dict[Call, Call] = {}
         taken: set[Call] = set()
@@ -107,7 +113,7 @@ class Ledger:
                 if same_id:  # Ids repeat, and history may be trimmed or reworded.
                     key = (mention.id, key) if (mention.id, key) in self._known else mention.id
                 if key not in cursors:
-                    cursors[key] = iter(list(self._known.get(key, ())))
+                    cursors[key] = iter(_nearest_first(self._known.get(key, ()), place))
                 free = (each for each in cursors[key] if each not in taken and self._may_be(each, mention))
                 call = next(free, None) or self._claim(mention)
                 taken.add(call or mention)
@@ -131,6 +137,11 @@ class Ledger:
                 self._known[mention.id or _content(mention)].append(call)
                 return call
         return None
+
+
+def _nearest_first(calls: Iterable[Call], place: Place) -> list[Call]:
+    """A sub-agent may reuse its caller's ids, and make the same calls."""
+    return sorted(calls, key=lambda call: call.via != place.via)
 
 
 def _content(call: Call) -> Hashable:

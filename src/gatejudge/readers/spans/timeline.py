@@ -33,18 +33,24 @@ class _Step(NamedTuple):
 
 class Timeline:
     def __init__(self, tree: Tree) -> None:
-        self._tree, self._ledger, self._run = tree, Ledger(), Run()
+        self._tree, self._ledger, self._run = tree, Ledger(tree), Run()
         self._steps: list[_Step] = []
         self._said: Counter[Hashable] = Counter()
         self._last: tuple[Span, Excerpt] | None = None
         self._groups: dict[Call, list[Call]] = {}
         """The calls of the step that each call stands in."""
+        self._unheard: dict[Span | None, Span | None] = {}
+        """Outside all tools, and in each: the latest model call, if its reply was not recorded."""
+        self._askers: dict[Call, Span] = {}
+        """The unrecorded reply that must have asked for a call."""
         self._over_by: dict[Call, float] = {}
         """When a prompt first held each call."""
 
     def read(self) -> Run:
         replies = exchange.replies(self._tree)
         for span in self._tree.spans:
+            if span.kind == "agent" and self._is_awaited(span):  # A sub-agent that is offered as a tool
+                self._read_tool(span)
             if span in replies:
                 self._read_exchange(span, replies[span])
             elif span.kind == "tool" or (span.kind == "other" and self._is_untyped_tool(span)):
@@ -58,12 +64,17 @@ class Timeline:
     def _is_untyped_tool(self, span: Span) -> bool:
         """Langfuse long had no type for tools. Such a span is named as a call that was just requested."""
         message = attributes.tool_message(span) or {}
-        return message.get("name") == span.name or self._ledger.awaits(span.name, self._tree.place(span))
+        return message.get("name") == span.name or self._is_awaited(span)
+
+    def _is_awaited(self, span: Span) -> bool:
+        return self._ledger.awaits(attributes.tool_name(span), self._tree.place(span))
 
     def _read_tool(self, span: Span) -> None:
         place = self._tree.place(span)
         if call := self._ledger.execute(span, place):
             self._add(span, place, [call])
+            if call.id and (asker := self._unheard.get(place.tool)):
+                self._askers[call] = asker
 
     def _read_exchange(self, span: Span, reply: Excerpt) -> None:
         spans = self._tree.model_calls.get(span, [span])
@@ -77,19 +88,26 @@ class Timeline:
         if not place.via:
             self._run.instructions |= prompt.instructions
         if span.kind != "model" and any(mapping(event).get("role") == "user" for event in reply.events):
-            prompt = Excerpt()  # It returned the whole conversation.
-        self._add(span, place, self._news(span, prompt, place))
-        self._read_reply(span, place, reply)
+            news = self._news(span, reply, place)  # It returned the whole conversation.
+        else:
+            self._add(span, place, [each for each in self._news(span, prompt, place) if self._counts(each)])
+            known = self._ledger.recall(
+                [call for call in reply.calls if call in reply.strays], reply.strays, place
+            )
+            news = [
+                each
+                for each in reply.events
+                if (each not in known if isinstance(each, Call) else each["role"] == "assistant")
+            ]
+        self._add_reply(span, place, news)
         self._last = span, reply
+        is_unheard = not reply.events and any(map(exchange.finish_reason, spans))
+        self._unheard[place.tool] = span if is_unheard else None
 
-    def _read_reply(self, span: Span, place: Place, reply: Excerpt) -> None:
-        known = self._ledger.recall([call for call in reply.calls if call in reply.strays], reply.strays)
-        news: list[Json | Call] = []
-        for event in reply.events:
-            if isinstance(event, Call) and event not in known:
-                news.append(self._ledger.request(_named(event), place))
-            elif isinstance(event, dict) and (span.kind != "model" or event["role"] == "assistant"):
-                news.append(event)
+    def _add_reply(self, span: Span, place: Place, events: list[Json | Call]) -> None:
+        news = [
+            self._ledger.request(_named(each), place) if isinstance(each, Call) else each for each in events
+        ]
         count = len(self._steps)
         self._add(span, place, news)
         if span.kind != "model" and len(self._steps) > count and self._steps[-1].message:
@@ -100,22 +118,22 @@ class Timeline:
         """Two instrumentations that don't share a context record one model call side by side."""
         if self._last is None or not self._last[0].overlaps(span):
             return False
-        (earlier, said), calls = self._last, reply.calls
-        if earlier in span.ancestors() and (earlier.kind, self._tree.place(earlier).tool) != (
-            span.kind,
-            self._tree.place(span).tool,
-        ):
-            return False
-        same_calls = 0 < len(calls) == len(said.calls) and all(
-            call.id and attributes.may_be_same(call, other)
-            for call, other in zip(calls, said.calls, strict=True)
+        (earlier, said), place = self._last, self._tree.place
+        if earlier in span.ancestors():  # Only an agent repeats one around it, and not from inside a tool.
+            if not (earlier.kind == span.kind == "agent" and place(earlier).tool is place(span).tool):
+                return False
+        elif (id := span.get("gen_ai.response.id")) and id == earlier.get("gen_ai.response.id"):
+            return True
+        if not reply.calls:
+            return earlier.name != span.name and bool(reply.events) and reply.texts == said.texts
+        pairs = zip(reply.calls, said.calls, strict=False)
+        return len(reply.calls) == len(said.calls) and all(
+            a.id and attributes.may_be_same(a, b) for a, b in pairs
         )
-        id = span.get("gen_ai.response.id")
-        return same_calls or (id is not None and id == earlier.get("gen_ai.response.id"))
 
     def _news(self, span: Span, prompt: Excerpt, place: Place) -> list[Json | Call]:
         """What a prompt holds that no span has shown yet."""
-        known = self._ledger.recall(prompt.calls, prompt.strays)
+        known = self._ledger.recall(prompt.calls, prompt.strays, place)
         for call in known.values():
             self._over_by.setdefault(call, span.start or 0)
         counts: Counter[Hashable] = Counter()
@@ -123,20 +141,18 @@ class Timeline:
         for event in prompt.events:
             if isinstance(event, dict):
                 counts[_words(event)] += 1
-                if (
-                    counts[_words(event)] > self._said[_words(event)]
-                    and not place.via
-                    and self._counts(event)
-                ):
+                if counts[_words(event)] > self._said[_words(event)] and not place.via:
                     news.append(event)
             elif event not in known and not (event in prompt.strays and self._groups):
                 news.append(_named(event))
         return news
 
-    def _counts(self, message: Json) -> bool:
+    def _counts(self, event: Json | Call) -> bool:
         """Frameworks reword a reply as they send it back, so history stands in only for a missing one."""
-        if message["role"] == "user":
-            return not message["text"].startswith(_NOT_THE_USER)
+        if isinstance(event, Call):
+            return True
+        if event["role"] == "user":
+            return not event["text"].startswith(_NOT_THE_USER)
         return self._last is None or not self._last[1].events
 
     def _add(self, span: Span, place: Place, events: list[Json | Call]) -> None:
@@ -168,7 +184,7 @@ class Timeline:
                 ran = [call for call in step.calls if call in self._ledger.spans]
                 starts = (min(self._start(call), self._over_by.get(call, math.inf)) for call in ran)
                 timed.append((max(min(starts, default=max(time, step.not_before)), span.start or 0), step))
-                time = max([time, *(self._ledger.spans[call].end or 0 for call in ran)])
+                time = max([time, *(self._ledger.spans[call].end or self._start(call) for call in ran)])
         return [step for _, step in sorted(timed, key=lambda pair: pair[0])]
 
     def _write(self) -> None:
@@ -189,6 +205,8 @@ class Timeline:
                     run.conclude(call.arguments)
 
     def _ran_beside(self, call: Call, together: list[Call]) -> bool:
+        if call in self._askers and self._askers[call] in map(self._askers.get, together):
+            return True
         spans = self._ledger.spans
         others = (spans[other] for other in reversed(together) if other in spans and other.via == call.via)
         return call in spans and any(map(spans[call].overlaps, others))

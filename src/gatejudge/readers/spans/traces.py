@@ -38,7 +38,9 @@ _ITEMS_TO_TELL = 50
 
 def export_of(value: Any) -> ModuleType | None:
     """The module that reads this span, or this envelope of spans."""
-    return next((each for each in _EXPORTS if isinstance(value, dict) and each.matches(value)), None)
+    if not isinstance(value, dict) or "role" in value:
+        return None
+    return next((each for each in _EXPORTS if each.matches(value)), None)
 
 
 def _list_key(record: Json) -> str | None:
@@ -131,7 +133,8 @@ def _read_ends(tree: Tree, run: Run) -> None:
     """The outermost span that has them knows best what was asked, and what was answered."""
     around = tree.around_all()
     asked = next(filter(None, (_plain(span.input, *_QUESTION_KEYS) for span in around)), None)
-    answer = next(filter(None, (_plain(span.output, "output", "answer") for span in around)), None)
+    outputs = (_plain(span.output, "output", "answer") for span in around + tree.last_agent())
+    answer = next(filter(None, outputs), None)
     messages = [event for event in run.events if isinstance(event, dict)]
     if asked and not any(message["role"] == "user" for message in messages):
         run.events.insert(0, {"kind": "message", "role": "user", "text": asked})

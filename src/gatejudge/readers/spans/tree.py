@@ -1,5 +1,6 @@
 """The shape of one trace: which span ran inside which, and which spans stand for the same thing."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -31,6 +32,10 @@ class Tree:
         self._adopt_sub_agents()
         self.model_calls = self._model_calls()
         """For each model call, its outermost span and the spans that other instrumentations put in it."""
+        self._first_asked = {
+            outer: span.start or 0 for span in reversed(self.model_calls) for outer in span.ancestors()
+        }
+        """When a model was first called inside each span."""
         doers = (span for span in self.spans if span.kind in ("model", "tool"))
         self._working = {_nearest(span, "agent", "tool") for span in doers}
 
@@ -78,12 +83,26 @@ class Tree:
         chain = reversed([first, *first.ancestors()])
         return [span for span in chain if span in last and span.kind in ("agent", "other")]
 
+    def last_agent(self) -> list[Span]:
+        """The outermost agent around the run's end, if there is one: in a session each turn has its own."""
+        outermost = [
+            span for span in self.spans if span.kind == "agent" and not _nearest(span, "agent", "tool")
+        ]
+        return [span for span in outermost[-1:] if span in (self.spans[-1], *self.spans[-1].ancestors())]
+
+    def is_twin(self, inner: Span, outer: Span) -> bool:
+        """Whether `inner` is a second instrumentation's span, or MCP's, for the call that `outer` records."""
+        if _nearest(inner, "tool", "agent", "model") is not outer:
+            return False
+        is_asked_anew = self._first_asked.get(outer, math.inf) < (inner.start or 0)
+        return not is_asked_anew and attributes.may_be_same(*map(attributes.execution, (inner, outer)))
+
     def place(self, span: Span) -> Place:
         """An agent that a tool started is in `via` by that tool. One that only wraps others is not in it."""
         agent, via, tool, handed_over = None, [], None, False
         for outer in reversed(list(span.ancestors())):
             if outer.kind == "tool":
-                if not (tool and is_same_tool(outer, tool)):
+                if not (tool and self.is_twin(outer, tool)):
                     via.append(attributes.tool_name(outer))
                 tool, handed_over = outer, False
             elif outer.kind == "agent":
@@ -102,12 +121,6 @@ class Tree:
             if amounts := [span.usage[key] for span in stating if span not in repeating]:
                 total[key] = round(sum(amounts), 12)
         return total
-
-
-def is_same_tool(inner: Span, outer: Span) -> bool:
-    """Whether `inner` is a second instrumentation's span, or MCP's, for the call that `outer` records."""
-    directly = _nearest(inner, "tool", "agent") is outer and _nearest(inner, "tool", "model") is outer
-    return directly and attributes.may_be_same(attributes.execution(inner), attributes.execution(outer))
 
 
 def _repeaters(span: Span) -> list[Span]:
