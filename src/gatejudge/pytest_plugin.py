@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from gatejudge.runs.suite import Suite
 
 _HOW_TO_JUDGE = (
-    "No judge is asked without --gatejudge-judge; see also --gatejudge-replay and --gatejudge-rules-only."
+    "Under pytest the options are --gatejudge-judge, --gatejudge-record, --gatejudge-replay and "
+    "--gatejudge-rules-only. Without one of the first two, no judge is asked."
 )
 
 

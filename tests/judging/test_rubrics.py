@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from gatejudge import GatejudgeError, evaluate, load_case
 from gatejudge.judging.case_rubrics import rubrics_of
 
+from support.cli import write
 from support.judge_server import ScriptedJudge
 from support.judged import TWO, judged, trace, write_rubric
 from support.shared import ROOT
@@ -85,10 +86,10 @@ def test_an_unknown_rubric_names_its_line_in_the_case():
         evaluate("case.yaml", trace())
 
 
-def test_the_users_rubric_hides_a_built_in_one_and_the_first_listing_stands():
+def test_the_users_rubric_hides_a_built_in_one_and_the_stricter_listing_stands():
     write_rubric(name="clarity")
     (only,) = rubrics_of(load_case({"rubrics": [{"name": "clarity", "soft": True}, "clarity"]}))
-    assert ([each.id for each in only.criteria], only.hard) == (["a", "b"], False)
+    assert ([each.id for each in only.criteria], only.hard) == (["a", "b"], True)
 
 
 @pytest.mark.parametrize(
@@ -170,3 +171,10 @@ def test_any_file_gives_a_rubric_or_our_own_error(in_body, pieces):
     case = write_rubric(text + "\n" + TWO) if in_body else write_rubric(front=text)
     with suppress(GatejudgeError):
         assert rubric(case).criteria
+
+
+def test_criteria_under_a_second_heading_are_refused_not_dropped():
+    text = "---\nevidence: [answer]\n---\n## Criteria\n- **a**: x\n## Safety criteria\n- **b**: y\n"
+    write("rubrics/two.md", text)
+    with pytest.raises(GatejudgeError, match=r"two\.md:7: this would not be scored"):
+        evaluate({"rubrics": ["two"]}, {"answer": "x", "events": []})

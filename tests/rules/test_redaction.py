@@ -181,3 +181,9 @@ def test_a_redacted_answer_is_not_judged_against_a_secret_reference():
         {"reference": "a@b.co", "rubrics": ["equivalent"]}, stored(trace(answer="a@b.co")), judge="local"
     )
     assert (result.status, "redacted" in result.judgments[0].message) == ("error", True)
+
+
+def test_thousands_of_secrets_are_each_masked_where_else_they_stand():
+    logins = [{"password": f"pw-{n:07}", "otp": f"{n:06}"} for n in range(5000)]
+    kept = stored(trace(call("f", output=logins), answer="xpw-0004999x and 004998"))
+    assert kept["answer"] == "x[redacted-secret-1]x and [redacted-secret-2]"

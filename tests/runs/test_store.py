@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -73,7 +74,8 @@ def test_killed_twenty_times_and_resumed_a_run_has_each_result_once():
 
 def test_ctrl_c_keeps_what_was_finished_and_says_how_to_go_on():
     project(500, custom=["slow:check"])
-    process = subprocess.Popen(RUN, stderr=subprocess.PIPE, text=True)
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job inherits "ignore".
+    process = subprocess.Popen(RUN, stderr=subprocess.PIPE, text=True, preexec_fn=listen)
     wait_for_lines(3, process)
     process.send_signal(signal.SIGINT)
     said = process.communicate()[1]

@@ -1,6 +1,7 @@
 """Printing. Text from a trace never reaches the terminal as anything but text."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -30,7 +31,10 @@ def say(lines: str | Iterable[str], *, err: bool = False) -> None:
     for line in [lines] if isinstance(lines, str) else lines:
         word, space, rest = printable(line).partition(" ")
         styled = typer.style(word, fg=_COLOURS[word], bold=True) if word in _COLOURS else word
-        typer.echo(styled + space + rest, err=err)
+        try:
+            typer.echo(styled + space + rest, err=err)
+        except BrokenPipeError:  # As with `| head`. The reports and the exit code still matter.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
 
 
 def write(target: Path, text: str | Iterable[str]) -> None:

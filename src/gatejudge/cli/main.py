@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import traceback
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -84,5 +85,8 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         build_app()(_with_json_target(sys.argv[1:]), prog_name="gatejudge")
+    except Exception:  # Python's own exit code, 1, would say that an agent failed.
+        traceback.print_exc()
+        sys.exit(3)
     finally:
         gc.freeze()  # Collecting litellm's objects at exit would take a second.

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from gatejudge.model.errors import TraceError
-from gatejudge.model.limits import MAX_NESTING, MAX_TRACE_BYTES, MIB
+from gatejudge.model.limits import MAX_NESTING, MAX_TRACE_BYTES, MAX_TRACE_VALUES, MIB
 
 STDIN = "-"
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
@@ -110,6 +110,8 @@ def open_bytes(file: str) -> Iterator[io.BufferedReader | gzip.GzipFile]:
 def parse_json(data: bytes, file: str | None = None, line: int = 1) -> Any:
     """Parse one value that starts on `line`. Half a surrogate pair, as in a cut emoji, becomes U+FFFD."""
     data = data.removeprefix(codecs.BOM_UTF8)
+    if len(data) > MAX_TRACE_VALUES and sum(map(data.count, b"[{,")) > MAX_TRACE_VALUES:
+        raise TraceError(f"holds more brackets and commas than the limit of {MAX_TRACE_VALUES:,}", file, line)
     try:
         return from_json(data)
     except ValueError:

@@ -73,7 +73,7 @@ def _refuse_another(name: str, found: dict[str, list[str]], line: str) -> None:
 
 def _section(prompt: str) -> Iterator[str]:
     """Yield the lines under the heading, down to the next of its rank, without code blocks."""
-    rank, fenced = 0, False
+    rank, fenced, sounds_scored = 0, False, False
     for line in prompt.split("\n"):
         heading = _HEADING.fullmatch(line)
         if line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2:
@@ -83,9 +83,15 @@ def _section(prompt: str) -> Iterator[str]:
         elif heading is None:
             if rank:
                 yield line
+            elif sounds_scored and (bullet := _BULLET.match(line)) and _BOLD.fullmatch(line[bullet.end() :]):
+                raise BadCriteria(
+                    'this would not be scored; put it under "## Criteria", or a "###" there', line
+                )
         elif heading[2].strip("#*: \t\xa0").casefold() == "criteria":
             rank = len(heading[1])
         elif len(heading[1]) <= rank and heading[2][:1].isspace():
             rank = 0
+        if heading and not fenced:
+            sounds_scored = "criteria" in heading[2].casefold()
     if fenced:
         raise BadCriteria("a code block is never closed", "```")

@@ -23,6 +23,7 @@ Match = bool | Doubt
 MASKED = Doubt("it turns on a redacted value; check the original trace")
 NOT_A_NUMBER = Doubt("a value under a numeric operator is not a number", malformed=True)
 UNPARSED = Doubt("text that starts like an object or a list did not parse", malformed=True)
+NO_DOLLAR = Doubt("the case seems to write an operator without its $", malformed=True)
 BAD_ARGUMENTS = Doubt("its arguments are not a JSON object", malformed=True)
 NO_ARGUMENTS = Doubt("its arguments were not recorded")
 NO_OUTPUT = Doubt("its output was not recorded")

@@ -8,6 +8,9 @@ MAX_NESTING = 200
 MAX_TRACE_BYTES = 256 * MIB
 """One line of JSON Lines, or one JSON document, after decompression."""
 
+MAX_TRACE_VALUES = 20_000_000
+"""Brackets and commas in one trace. Parsed, each takes some fifty bytes."""
+
 MAX_LITERAL_CHARS = 2 * MIB
 """A tool output spelt as a Python literal. Parsing takes some hundred times its size in memory."""
 

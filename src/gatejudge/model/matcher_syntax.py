@@ -92,6 +92,8 @@ def _phrase(value: Any) -> Any:
     if not (isinstance(value, str) and value.strip()) and not has_operators(value):
         hint = "; put it in quotes" if isinstance(value, int | float) else ""
         raise ValueError(f"expected some text, or operators such as $regex{hint}")
+    if isinstance(value, str) and value[0] + value[-1] in ("\u201c\u201d", "\u2018\u2019"):
+        raise ValueError("curly quotes would be part of the text; use straight ones")
     return _matcher(value)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from gatejudge.model.doubt import (
     MASKED,
+    NO_DOLLAR,
     NOT_A_NUMBER,
     PLACEHOLDER,
     UNPARSED,
@@ -72,7 +73,8 @@ def _match_scalar(expected: Any, actual: Any, context: Context) -> Match:
 # These two loops are where a run's time goes, so they spell `every` out, and compare plain values in place.
 def _match_object(expected: dict[str, Any], actual: Any, context: Context) -> Match:
     if type(actual) is not dict and not has_operators(expected):
-        return _wrong_shape(actual)
+        lacks_dollars = expected and actual is not MISSING and all(f"${key}" in OPERATORS for key in expected)
+        return NO_DOLLAR if lacks_dollars else _wrong_shape(actual)
     verdict: Match = True
     for key, wanted in expected.items():
         if "$" in key and is_operator(key):

@@ -1,21 +1,24 @@
 """Maximum bipartite matching: each item on the left gets its own partner on the right."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 
 class Pairing:
     """Grows one left item at a time, and is a maximum matching of the items added so far.
 
     `candidates(left)` may overstate: `fits(left, right)` has the last word, and is asked only when needed.
+    Sets of right items are bit masks, so that a search takes a step for each item, not for each pair.
     """
 
     def __init__(self, candidates: Callable[[int], Sequence[int]], fits: Callable[[int, int], bool]) -> None:
         self._candidates = candidates
         self._fits = fits
         self.left_of: dict[int, int] = {}
+        self._untried: dict[int, int] = {}
+        self._fitting: dict[int, int] = {}
         # What a failed search reached leads to no free partner, then or later.
-        self._dead_ends: set[int] = set()
+        self._dead_ends = 0
 
     def add(self, left: int) -> bool:
         """Find `left` a partner, moving earlier items to other partners if that helps."""
@@ -29,23 +32,46 @@ class Pairing:
     def _augment(self, start: int) -> bool:
         wanted_by: dict[int, int] = {}
         held: dict[int, int] = {}
+        seen = self._dead_ends
         queue = deque([start])
+        self._untried[start] = _mask([right for right in self._candidates(start) if right in self.left_of])
         while queue:
             left = queue.popleft()
-            for right in self._candidates(left):
-                if right in wanted_by or right in self._dead_ends or not self._fits(left, right):
-                    continue
+            for right in self._partners(left, ~seen):
+                seen |= 1 << right
                 wanted_by[right] = left
                 if right not in self.left_of:
                     self._shift(right, wanted_by, held)
                     return True
                 held[self.left_of[right]] = right
                 queue.append(self.left_of[right])
-        self._dead_ends.update(wanted_by)
+        self._dead_ends = seen
         return False
+
+    def _partners(self, left: int, among: int) -> Iterator[int]:
+        """Yield the items that fit, trying each pair at most once."""
+        if left not in self._untried:
+            self._untried[left] = _mask(self._candidates(left))
+        yield from _members(self._fitting.get(left, 0) & among)
+        for right in _members(self._untried[left] & among):
+            self._untried[left] ^= 1 << right
+            if self._fits(left, right):
+                self._fitting[left] = self._fitting.get(left, 0) | 1 << right
+                yield right
 
     def _shift(self, free: int, wanted_by: dict[int, int], held: dict[int, int]) -> None:
         right: int | None = free
         while right is not None:
             left = self.left_of[right] = wanted_by[right]
             right = held.get(left)
+
+
+def _mask(items: Sequence[int]) -> int:
+    return sum(map((1).__lshift__, items))
+
+
+def _members(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest

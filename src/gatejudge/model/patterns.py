@@ -1,9 +1,10 @@
 """Patterns: which calls a rule is about."""
 
+import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
 from gatejudge.model.base import Authored, InvalidAt
 from gatejudge.model.doubt import BAD_ARGUMENTS, NO_ARGUMENTS, NO_OUTPUT, Match, every
@@ -13,6 +14,19 @@ from gatejudge.model.trajectory import CallStatus, ToolCall
 from gatejudge.model.values import MISSING
 
 ToolName = Annotated[str, Field(min_length=1)]
+
+# Signs that a list was typed as one name, or was pasted from a document.
+_SLIP = re.compile(r"^\s|\s$|[,;](\s|$)|\s-\s|\||\(\)$|[\u00a0\u200b-\u200d\u2018\u2019\u201c\u201d\ufeff]")
+
+
+def _watched(name: str) -> str:
+    """A slip in a required name fails the run, but one in a forbidden name would pass it."""
+    if slip := _SLIP.search(re.sub(r"\[.\]", "_", name)):
+        raise ValueError(f"this would match no tool, since it holds {slip[0]!a}; give each name on its own")
+    return name
+
+
+WatchedName = Annotated[ToolName, AfterValidator(_watched)]
 
 
 def is_glob(name: str) -> bool:
@@ -111,6 +125,7 @@ Gold = Annotated[
 class Forbidden(Pattern):
     """Any one of the `unless_` keys excuses a call."""
 
+    tool: WatchedName
     unless_via: ToolName | None = None
     unless_after: PatternOrName | None = None
     same: tuple[str, ...] = ()

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel
 
 from gatejudge.model.doubt import PLACEHOLDER
+from gatejudge.model.known_secrets import SHORTEST_WORD, KnownSecrets
 from gatejudge.model.redaction_settings import RedactionSettings
-from gatejudge.model.regex import compile_regex, utf8
+from gatejudge.model.regex import utf8
 from gatejudge.model.secrets import Kind, Span, find_secrets, find_shapes, kind_of_key, may_hold_secret
 from gatejudge.model.trajectory import Trajectory
 
@@ -18,11 +19,6 @@ if TYPE_CHECKING:
     from gatejudge.model.case import Case
 
 AnyModel = TypeVar("AnyModel", bound=BaseModel)
-
-# Replacing a very short secret wherever it stands would wreck ordinary text.
-_SHORTEST_WORD = 3
-_SHORTEST_SUBSTRING = 8
-_LONGEST_FOR_RE2 = 2048
 
 # Our own vocabulary and counts, which a model needs to stay valid, and tools' names, which rules go by.
 _STRUCTURAL = frozenset(
@@ -44,8 +40,7 @@ class Redactor:
         self._settings = settings or RedactionSettings.default()
         self._placeholders: dict[bytes, str] = {}
         self._counts: Counter[Kind] = Counter()
-        self._literals: dict[bytes, Kind] = {}
-        self._finders: list[Any] | None = None
+        self._known = KnownSecrets()
         self._learnt: Trajectory | None = None
         self._found_any = False
 
@@ -61,16 +56,14 @@ class Redactor:
     def renumbered(self) -> Self:
         """Return a redactor that knows the same secrets, and numbers them as they appear from now on."""
         fresh = copy(self)
-        fresh._placeholders, fresh._counts, fresh._literals = {}, Counter(), dict(self._literals)
+        fresh._placeholders, fresh._counts, fresh._known = {}, Counter(), self._known.copy()
         return fresh
 
     def add_secret(self, secret: str, kind: Kind = "secret") -> None:
         """Mask this text from now on, whatever it looks like."""
         self._found_any = True
-        text = utf8(secret)
-        if len(text) >= _SHORTEST_WORD and text not in self._literals and not PLACEHOLDER.fullmatch(secret):
-            self._literals[text] = kind
-            self._finders = None
+        if not PLACEHOLDER.fullmatch(secret):
+            self._known.add(utf8(secret), kind)
 
     def learn(self, value: Any) -> None:
         """Find the secrets in JSON or a model, so that they are masked in whatever comes later."""
@@ -99,7 +92,7 @@ class Redactor:
         def masked(piece: str) -> str:
             text = utf8(piece)
             return (
-                self._replaced(text, [*self._known_spans(text), *find_shapes(text, self._settings)]) or piece
+                self._replaced(text, [*self._known.find(text), *find_shapes(text, self._settings)]) or piece
             )
 
         pieces = _AROUND_PLACEHOLDERS.split(message)
@@ -161,11 +154,11 @@ class Redactor:
         return value
 
     def _mask_text(self, original: str) -> str:
-        if len(original) < _SHORTEST_WORD:
+        if len(original) < SHORTEST_WORD:
             return original
         text = utf8(original)
         found = find_secrets(text, self._settings) if may_hold_secret(text, self._settings) else ()
-        return self._replaced(text, [*self._known_spans(text), *found]) or original
+        return self._replaced(text, [*self._known.find(text), *found]) or original
 
     def _replaced(self, text: bytes, spans: list[Span]) -> str | None:
         pieces, done = [], 0
@@ -173,13 +166,6 @@ class Redactor:
             pieces += [text[done:start], self._placeholder(text[start:end], kind).encode()]
             done = end
         return b"".join([*pieces, text[done:]]).decode(errors="replace") if pieces else None
-
-    def _known_spans(self, text: bytes) -> Iterator[Span]:
-        if self._finders is None:
-            self._finders = _finders_for(self._literals)
-        for finder in self._finders:
-            for found in finder.finditer(text):
-                yield Span(found.start(), found.end(), self._literals[found.group()])
 
     def _placeholder(self, secret: bytes, kind: Kind) -> str:
         identity = secret.translate(None, b" -\xc2\xa0") if kind == "card" else secret
@@ -195,23 +181,6 @@ def _is_maskable(value: Any, under: Kind | None) -> bool:
 
 def _content(model: BaseModel) -> Iterator[tuple[str, Any]]:
     return ((name, item) for name, item in vars(model).items() if item and name not in _STRUCTURAL)
-
-
-def _finders_for(secrets: Collection[bytes]) -> list[Any]:
-    """One pass finds all ordinary secrets. RE2 is slow on a very long one, which gets a pass of its own."""
-    finders: list[Any] = [re.compile(re.escape(each)) for each in secrets if len(each) > _LONGEST_FOR_RE2]
-    ordinary = sorted((each for each in secrets if len(each) <= _LONGEST_FOR_RE2), key=len, reverse=True)
-    # Not through the cache, which would keep the secrets for the life of the process.
-    return finders + (
-        [compile_regex.__wrapped__("|".join(map(_literal_regex, ordinary)))] if ordinary else []
-    )
-
-
-def _literal_regex(secret: bytes) -> str:
-    escaped = re.sub(r"[^\w\x80-\U0010ffff]", lambda found: f"\\x{ord(found[0]):02x}", secret.decode())
-    if len(secret) >= _SHORTEST_SUBSTRING:
-        return escaped
-    return r"\b" * secret[:1].isalnum() + escaped + r"\b" * secret[-1:].isalnum()
 
 
 def _merged(spans: list[Span]) -> list[Span]:

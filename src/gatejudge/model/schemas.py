@@ -12,9 +12,18 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
     from jsonschema.protocols import Validator
 
-_OTHER_KEYWORDS = (
-    ["title", "description", "default", "examples", "definitions", "then", "else", "deprecated", "nullable", "strict"]
-)
+_OTHER_KEYWORDS = [
+    "title",
+    "description",
+    "default",
+    "examples",
+    "definitions",
+    "then",
+    "else",
+    "deprecated",
+    "nullable",
+    "strict",
+]
 
 
 class EndlessSchema(CaseError, ValueError):

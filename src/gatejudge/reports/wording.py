@@ -106,7 +106,8 @@ def notes(run: Run) -> list[str]:
     summary = run.summary
     borne = summary.exit_code == 0 and summary.passed < summary.total
     tolerated = ["not every result passed, but the run is gated on its rate or its baseline"] * borne
-    return [*summary.notes, *tolerated, *calibration_notes(run)]
+    unfinished = [] if run.manifest.summary else ["these figures are of part of a run only"]
+    return [*unfinished, *summary.notes, *tolerated, *calibration_notes(run)]
 
 
 def title(result: Result) -> str:

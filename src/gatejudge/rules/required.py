@@ -69,7 +69,7 @@ def _extra_calls(watched: set[int], required: Requirements, scene: Scene) -> lis
         for index in watched.intersection(required.candidates(scene, number)):
             patterns_for[index].append(number)
     pairing = Pairing(patterns_for.__getitem__, lambda index, number: required.fits(scene, number, index))
-    return [index for index in sorted(watched) if not pairing.add(index)]
+    return list(islice((index for index in sorted(watched) if not pairing.add(index)), _NAMED))
 
 
 def _wrong_arguments(expected: dict[str, object], scene: Scene) -> Iterator[Finding]:
