@@ -71,7 +71,7 @@ def _match_scalar(expected: Any, actual: Any, context: Context) -> Match:
 
 
 # These two loops are where a run's time goes, so they spell `every` out, and compare plain values in place.
-def _match_object(expected: dict[str, Any], actual: Any, context: Context) -> Match:
+def match_object(expected: dict[str, Any], actual: Any, context: Context) -> Match:
     if type(actual) is not dict and not has_operators(expected):
         lacks_dollars = expected and actual is not MISSING and all(f"${key}" in OPERATORS for key in expected)
         return NO_DOLLAR if lacks_dollars else _wrong_shape(actual)
@@ -113,7 +113,7 @@ def _match_list(expected: list[Any], actual: Any, context: Context) -> Match:
 
 
 _PLAIN = (str, int)
-_MATCH_BY_KIND: dict[type, Callable[[Any, Any, Context], Match]] = {dict: _match_object, list: _match_list}
+_MATCH_BY_KIND: dict[type, Callable[[Any, Any, Context], Match]] = {dict: match_object, list: _match_list}
 
 
 def _wrong_shape(actual: Any) -> Match:

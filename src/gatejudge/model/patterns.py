@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Stri
 from gatejudge.model.base import Authored, InvalidAt
 from gatejudge.model.doubt import BAD_ARGUMENTS, NO_ARGUMENTS, NO_OUTPUT, Match, every
 from gatejudge.model.matcher_syntax import ArgumentsMatcher, Matcher, Phrase
-from gatejudge.model.matchers import NO_CONTEXT, Context, has_operators, match
+from gatejudge.model.matchers import NO_CONTEXT, Context, has_operators, match, match_object
 from gatejudge.model.trajectory import CallStatus, ToolCall
 from gatejudge.model.values import MISSING
 
@@ -79,7 +79,7 @@ class Pattern(Authored):
 def match_arguments(expected: Any, call: ToolCall, context: Context) -> Match:
     if call.raw_args is not None:
         return BAD_ARGUMENTS
-    return NO_ARGUMENTS if call.args_unknown else match(expected, call.args, context)
+    return NO_ARGUMENTS if call.args_unknown else match_object(expected, call.args, context)
 
 
 def _from_name(value: Any) -> Any:
