@@ -166,7 +166,7 @@ def test_ids_of_any_spelling_get_a_folder_of_their_own_inside_the_directory(tmp_
         (None, "no snapshot of this case"),
         ("{", "can't be read"),
         ("[]", "not a snapshot"),
-        ('{"format_version": 2}', "version 1, not 2"),
+        ('{"format_version": 2}', "from a later release"),
         ('{"format_version": 1, "calls": [], "initial_state_hash": "0"}', "initial_state has changed"),
     ],
 )

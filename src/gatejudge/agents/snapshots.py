@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from gatejudge.agents.mocks import Exchange, Mocks
 from gatejudge.files.text import write_atomically
+from gatejudge.files.versions import refuse_later_version
 from gatejudge.model.base import Model, first_problem
 from gatejudge.model.case import Case
 from gatejudge.model.errors import GatejudgeError
@@ -87,8 +88,7 @@ def _read(path: Path) -> Snapshot:
         data = from_json(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise GatejudgeError(f"the snapshot can't be read: {error}", path) from None
-    if isinstance(data, dict) and data.get("format_version", 1) != 1:
-        raise GatejudgeError(f"this release reads snapshots of version 1, not {data['format_version']}", path)
+    refuse_later_version(data, path)
     try:
         return Snapshot.model_validate(data)
     except ValidationError as error:

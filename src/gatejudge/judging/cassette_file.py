@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError
 
+from gatejudge.files.versions import refuse_later_version
 from gatejudge.judging.digests import digest, short_digest
 from gatejudge.judging.question import Question
 from gatejudge.model.base import Model, first_problem
@@ -81,9 +82,7 @@ def _parse(path: Path, content: bytes) -> tuple[list[Lineup], dict[str, Entry]]:
         cause = "it holds a merge conflict" if b"\n<<<<<<< " in content else "not valid JSON"
         message = f"the cassette is damaged: {cause}; restore it, or delete it and record again"
         raise GatejudgeError(message, path, getattr(error, "lineno", None)) from None
-    version = data.get("format_version") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > 1:
-        raise GatejudgeError(f"the cassette has the newer format_version {version}; upgrade gatejudge", path)
+    refuse_later_version(data, path)
     try:
         file = _File.model_validate(data)
     except ValidationError as error:

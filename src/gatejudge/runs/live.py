@@ -22,7 +22,7 @@ from gatejudge.model.errors import CaseError, GatejudgeError, TraceError
 from gatejudge.model.result import Check
 from gatejudge.model.tools import code_name
 from gatejudge.model.trajectory import Trajectory
-from gatejudge.pipeline import as_case_reads
+from gatejudge.pipeline import Folder, as_case_reads
 from gatejudge.readers.load import load_trajectory
 from gatejudge.readers.payloads import without_reasoning
 from gatejudge.rules.forbidden import forbids_last_call
@@ -44,11 +44,11 @@ class LiveAgent:
     def __init__(
         self,
         agent: str | Callable[..., Any],
-        *,
         folder: Path,
         timeout: float | None = None,
-        snapshots: Path | None = None,
-        save_snapshots: Path | None = None,
+        snapshots: Folder | None = None,
+        save_snapshots: Folder | None = None,
+        *,
         resumed: bool = False,
     ) -> None:
         if snapshots is not None and save_snapshots is not None:
@@ -63,6 +63,7 @@ class LiveAgent:
         self._timeout = timeout
         self._served = None if snapshots is None else SnapshotFolder(Path(snapshots))
         self._saved = None if save_snapshots is None else SnapshotFolder(Path(save_snapshots), keep=resumed)
+        self.fingerprint: dict[str, Any] = {"name": code_name(agent), "snapshots": snapshots is not None}
         self._saw_placeholders: set[str] = set()
 
     @property

@@ -39,11 +39,7 @@ def rejudge(
         raise GatejudgeError(f"run {run.name} did not finish; --resume it first")
     rubrics = {case.id: load_rubrics(case, rubrics_dir) for case in suite.cases}
     manifest = new_manifest(suite, rubrics, panel, store, label, rules_only=False)
-    manifest.rejudged_from, manifest.sampled, manifest.partial = (
-        run.name,
-        run.manifest.sampled,
-        run.manifest.partial,
-    )
+    manifest.rejudged_from, manifest.partial = run.name, run.manifest.partial
     manifest.setup.cases = run.manifest.setup.cases
     session = Session(manifest, store)
     with panel:

@@ -1,9 +1,7 @@
 """`run_suite`: many cases, on stored traces or a live agent."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,13 +10,12 @@ from gatejudge.files.cases import CaseLike
 from gatejudge.judging.cassette import Cassette
 from gatejudge.judging.judge import Judge
 from gatejudge.judging.panel import Panel
-from gatejudge.model.case import Case
 from gatejudge.model.errors import GatejudgeError
-from gatejudge.model.tools import code_name
 from gatejudge.pipeline import Folder, load_rubrics, plan_of
 from gatejudge.runs.gates import Gates
-from gatejudge.runs.jobs import Gatekeeper, Job, Outcome
+from gatejudge.runs.jobs import Gatekeeper
 from gatejudge.runs.live import LiveAgent
+from gatejudge.runs.live_trials import live_jobs, stored_controls
 from gatejudge.runs.session import Progress, Session, new_manifest
 from gatejudge.runs.store import Run, Store
 from gatejudge.runs.stored_traces import StoredTraces
@@ -82,25 +79,13 @@ def run_suite(
     if agent is None:
         live_only = trials > 1 or any(each is not None for each in (timeout, snapshots, save_snapshots))
         _require(not live_only, "--trials, --timeout and snapshots are for a live run; give --agent")
-        stored = StoredTraces(loaded, traces, case_field, format)
-        live_jobs: Iterator[Job] = iter(())
+        live, stored = None, StoredTraces(loaded, traces, case_field, format)
     else:
         _require(not traces, "give --agent or --traces, not both")
         _require(not dry_run, "--dry-run can't tell what an agent would do; try it on stored traces")
-        served, saved = (None if each is None else Path(each) for each in (snapshots, save_snapshots))
-        live = LiveAgent(
-            agent,
-            folder=loaded.folder,
-            timeout=timeout,
-            snapshots=served,
-            save_snapshots=saved,
-            resumed=resume is not None,
-        )
-        # A negative control is about its known bad trace, whatever the agent does today.
-        controls = tuple(case for case in loaded.cases if case.expect == "fail" and case.traces)
-        stored = StoredTraces(replace(loaded, cases=controls, traces=()), None, None, format)
-        to_run = [case for case in loaded.cases if not (case.expect == "fail" and case.traces)]
-        live_jobs = _live_jobs(live, to_run, trials, gatekeeper)
+        live = LiveAgent(agent, loaded.folder, timeout, snapshots, save_snapshots, resumed=resume is not None)
+        stored = StoredTraces(stored_controls(loaded), None, None, format)
+    trial_jobs = live_jobs(live, loaded, trials, gatekeeper) if live else ()
 
     panel = Panel(
         judge or loaded.own_judge(),
@@ -114,40 +99,17 @@ def run_suite(
         dry_run=dry_run,
     )
     manifest = new_manifest(loaded, rubrics, panel, run_store, label, rules_only)
-    manifest.sampled = stored.is_sample
-    if run_store is not None:
-        manifest.setup.traces = stored.fingerprint()
-    if agent is not None:
-        manifest.setup.agent = {
-            "name": code_name(agent),
-            "trials": trials,
-            "snapshots": snapshots is not None,
-        }
+    manifest.setup.traces = stored.fingerprint() if run_store else None
+    manifest.setup.agent = live.fingerprint | {"trials": trials} if live else None
     session = Session(manifest, run_store, resume=resume, baseline=None if dry_run else baseline)
     with panel:
-        jobs = chain(stored.jobs(gatekeeper, workers, executor), live_jobs)
+        jobs = chain(stored.jobs(gatekeeper, workers, executor), trial_jobs)
         summary = session.work(jobs, panel, concurrency, progress)
     summary.unmatched_traces, summary.unmatched_examples = stored.unmatched, stored.unmatched_examples
-    summary.notes += stored.notes + (live.notes if agent is not None else [])
+    summary.notes += stored.notes + (live.notes if live else [])
     return session.close(summary, Gates(min_pass_rate, max_error_rate, strict))
 
 
 def _require(condition: bool, message: str) -> None:
     if not condition:
         raise GatejudgeError(message)
-
-
-def _live_jobs(live: LiveAgent, cases: list[Case], trials: int, gatekeeper: Gatekeeper) -> Iterator[Job]:
-    def attempt(case: Case, trial: int) -> Outcome:
-        trajectory, ended = live.attempt(case, trial)
-        outcome = gatekeeper.outcome(case, trajectory, ended)
-        outcome.gated.result.trace_id = f"{case.id}#{trial}"
-        return outcome
-
-    for case in cases:
-        live.validate(case)
-    return (
-        Job(f"{case.id} trial {trial}", case, trial, partial(attempt, case, trial))
-        for case in cases
-        for trial in range(1, trials + 1)
-    )

@@ -161,6 +161,8 @@ class Session:
 
     def _count(self, result: Result) -> None:
         self._builder.add(result)
+        if result.weight is not None:
+            self.run.manifest.sampled = True
         self._done += 1
 
     def close(self, summary: Summary, gates: Gates) -> Run:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from gatejudge.files.text import write_atomically
+from gatejudge.files.versions import refuse_later_version
 from gatejudge.model.errors import GatejudgeError, RunError, suggestion
 from gatejudge.model.result import Result
 from gatejudge.model.trajectory import ALREADY_JSON, Trajectory
@@ -59,8 +60,7 @@ class Run:
         path = folder / MANIFEST
         try:
             data = json.loads(path.read_bytes())
-            if isinstance(data, dict) and data.get("format_version", 1) != 1:
-                raise GatejudgeError("this run was written by a later release; upgrade gatejudge", path)
+            refuse_later_version(data, path)
             return cls(folder, Manifest.model_validate(data))
         except OSError as error:
             raise GatejudgeError(f"can't be read: {error.strerror}", path) from None

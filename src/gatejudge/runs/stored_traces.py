@@ -1,4 +1,4 @@
-"""Stored traces as jobs: finding them, pairing them with cases, and running the rules."""
+"""Stored traces as jobs: which files a suite means, and whose trials they are."""
 
 import glob
 import hashlib
@@ -6,80 +6,23 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from gatejudge.files.records import STDIN, is_url, remote
 from gatejudge.model.case import Case
 from gatejudge.model.errors import TraceError
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.trajectory import Trajectory
-from gatejudge.model.values import MISSING, as_text, at_path
-from gatejudge.readers.batches import Batch, Loaded, batches, read_batch, trace_files
+from gatejudge.readers.batches import Loaded, batches, read_batch, trace_files
 from gatejudge.readers.formats import check_format
 from gatejudge.readers.load import load_trajectories
-from gatejudge.runs.jobs import Gatekeeper, Job, Outcome, error_outcome
+from gatejudge.runs.grader import Claim, Graded, Grader
+from gatejudge.runs.jobs import Gatekeeper, Job, error_outcome
 from gatejudge.runs.suite import Suite, globs_from
 from gatejudge.runs.workers import map_batches
 
 _EXAMPLES = 5
-
-
-class Claim(NamedTuple):
-    """Whose the traces of one file are."""
-
-    case_ids: tuple[str | None, ...] = ()
-    """These cases take every trace."""
-    by_id: bool = False
-    """Each trace also goes to the case that it names."""
-
-
-class Graded(NamedTuple):
-    source: str
-    case_id: str | None
-    outcome: Outcome | None
-    """None if there is no such case."""
-
-
-@dataclass(frozen=True)
-class Grader:
-    """The work on a batch, which any process can do."""
-
-    gatekeeper: Gatekeeper
-    claims: dict[str, Claim]
-    case_field: str | None
-    format: str | None
-
-    def __call__(self, batch: Batch) -> list[Graded]:
-        claim = self.claims[batch.file]
-        return [graded for loaded in read_batch(batch, self.format) for graded in self.grade(loaded, claim)]
-
-    def grade(self, loaded: Loaded, claim: Claim) -> Iterator[Graded]:
-        source, trajectory = loaded
-        cases = self.gatekeeper.cases
-        for case_id in self.case_ids(loaded, claim):
-            if isinstance(trajectory, TraceError):
-                yield Graded(source, case_id, error_outcome(cases.get(case_id), str(trajectory)))
-            elif case_id in cases:
-                yield Graded(source, case_id, self.gatekeeper.outcome(cases[case_id], trajectory))
-            elif not claim.case_ids:
-                yield Graded(source, case_id, None)
-
-    def case_ids(self, loaded: Loaded, claim: Claim) -> Iterable[str | None]:
-        if isinstance(loaded.trajectory, TraceError):
-            return claim.case_ids or (None,)
-        named = [self._case_named_by(loaded.trajectory)] if claim.by_id else []
-        return dict.fromkeys([*claim.case_ids, *named])
-
-    def _case_named_by(self, trajectory: Trajectory) -> str | None:
-        if self.case_field is None:
-            return trajectory.case_id
-        value = at_path(trajectory.metadata, self.case_field.removeprefix("metadata."))
-        if value is MISSING:  # A reader moves these out of the metadata.
-            ids = {"case_id": trajectory.case_id, "id": trajectory.id, "trace_id": trajectory.id}
-            value = ids.get(self.case_field)
-        return None if value is None else as_text(value)
 
 
 class StoredTraces:
@@ -127,10 +70,6 @@ class StoredTraces:
                 file = known.setdefault(os.path.realpath(found), found)
                 claim = self._claims.get(file, Claim())
                 self._claims[file] = claim._replace(case_ids=(*claim.case_ids, case.id))
-
-    @property
-    def is_sample(self) -> bool:
-        return any(isinstance(trace, Trajectory) and trace.weight for _, trace in self._in_memory)
 
     def fingerprint(self) -> str | None:
         """Hash the traces and how they pair. None if they come from standard input."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from gatejudge.files.text import write_atomically
+from gatejudge.files.versions import refuse_later_version
 from gatejudge.model.base import Model
 from gatejudge.model.errors import GatejudgeError
 from gatejudge.review.calibration.agreement import Agreement
@@ -60,8 +61,7 @@ class Calibration(Model):
     def load(cls, path: Path) -> "Calibration":
         try:
             data = json.loads(path.read_bytes())
-            if isinstance(data, dict) and data.get("format_version", 1) != 1:
-                raise GatejudgeError("was written by a later release; upgrade gatejudge", path)
+            refuse_later_version(data, path)
             return cls.model_validate(data)
         except (OSError, ValueError):
             raise GatejudgeError("can't be read; run `gatejudge calibrate` again", path) from None

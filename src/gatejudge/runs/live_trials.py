@@ -1,0 +1,38 @@
+"""A live agent's trials as jobs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from gatejudge.model.case import Case
+from gatejudge.runs.jobs import Gatekeeper, Job, Outcome
+from gatejudge.runs.live import LiveAgent
+from gatejudge.runs.suite import Suite
+
+
+def stored_controls(suite: Suite) -> Suite:
+    """A negative control is about its known bad trace, whatever the agent does today."""
+    return replace(suite, cases=tuple(filter(_is_stored_control, suite.cases)), traces=())
+
+
+def live_jobs(agent: LiveAgent, suite: Suite, trials: int, gatekeeper: Gatekeeper) -> Iterator[Job]:
+    """Every case is validated at once, before the first job is taken."""
+
+    def attempt(case: Case, trial: int) -> Outcome:
+        trajectory, ended = agent.attempt(case, trial)
+        outcome = gatekeeper.outcome(case, trajectory, ended)
+        outcome.gated.result.trace_id = f"{case.id}#{trial}"
+        return outcome
+
+    cases = [case for case in suite.cases if not _is_stored_control(case)]
+    for case in cases:
+        agent.validate(case)
+    return (
+        Job(f"{case.id} trial {trial}", case, trial, partial(attempt, case, trial))
+        for case in cases
+        for trial in range(1, trials + 1)
+    )
+
+
+def _is_stored_control(case: Case) -> bool:
+    return case.expect == "fail" and bool(case.traces)
