@@ -1,7 +1,7 @@
 """Real frameworks, run against a scripted model on loopback. Their live objects go to `evaluate`.
 
 Opt in with GATEJUDGE_TEST_FRAMEWORKS=1, after installing langgraph, langchain-openai,
-"pydantic-ai-slim[openai]", openai-agents, google-adk, opentelemetry-sdk and
+"pydantic-ai-slim[openai]", openai-agents, "google-adk>=2.17", opentelemetry-sdk and
 openinference-instrumentation-langchain.
 """
 
