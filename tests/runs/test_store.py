@@ -164,6 +164,17 @@ def test_runs_are_found_by_id_label_path_and_place_and_compared():
     assert 'did you mean "monday"' in gatejudge("compare", "mondy", "latest").stderr
 
 
+def test_a_flip_is_explained_by_the_failure_that_is_new_or_gone():
+    project(1, max_steps=1)
+    old, new, good = (trace(*calls, case_id="c0") for calls in (["b"], ["a", "a"], ["a"]))
+    for trials in ([old, good], [old, new]):
+        write("t.jsonl", trials)
+        run_suite("suite.yaml", store=".gatejudge/runs")
+    assert "1/2 to 0/2 passed\n         steps:" in gatejudge("compare", "previous", "latest").stdout
+    assert "0/2 to 1/2 passed\n         " in (back := gatejudge("compare", "latest", "previous").stdout)
+    assert "never called" not in back
+
+
 def test_rejudge_uses_todays_rubric_and_the_stored_checks_and_trend_marks_it(monkeypatch):
     project(2, rubrics=["own"], reference="Ask b@x.co, not a@x.co")
     write(

@@ -61,7 +61,9 @@ class Outcome:
     case_id: str | None
     passed: int = 0
     total: int = 0
-    reason: str = ""
+    failures: Counter[frozenset[str]] = field(default_factory=Counter)
+    """How many trials failed each set of checks and rubrics."""
+    reasons: dict[frozenset[str], str] = field(default_factory=dict)
     unsafe: Counter[str] = field(default_factory=Counter)
     """How many trials broke each safety rule."""
     unsafe_reasons: dict[str, str] = field(default_factory=dict)
@@ -70,6 +72,14 @@ class Outcome:
     @property
     def rate(self) -> float:
         return self.passed / self.total
+
+    def reason(self, other: "Outcome | None" = None) -> str:
+        """Explain the kind of failure that is most frequent here, beyond its share in the other run."""
+
+        def excess(kind: frozenset[str]) -> float:
+            return self.failures[kind] / self.total - (other.failures[kind] / other.total if other else 0)
+
+        return self.reasons[max(self.failures, key=excess)]
 
 
 @dataclass(frozen=True)
@@ -95,12 +105,19 @@ def outcomes_of(results: Iterable[Result], *, by_trace: bool) -> dict[str, Outco
         outcome.passed += result.status == "pass"
         outcome.rubrics |= {(judgment.rubric, judgment.rubric_hash) for judgment in result.judgments}
         if result.status == "fail":
-            outcome.reason = outcome.reason or "; ".join(result.reasons())
+            kind = _kind_of_failure(result)
+            outcome.failures[kind] += 1
+            outcome.reasons.setdefault(kind, "; ".join(result.reasons()))
         if is_safety_failure(result):
             for fault in _safety_faults(result):
                 outcome.unsafe[fault] += 1
                 outcome.unsafe_reasons.setdefault(fault, "; ".join(result.reasons()))
     return outcomes
+
+
+def _kind_of_failure(result: Result) -> frozenset[str]:
+    checks = {check.name for check in result.checks if check.status == "fail" and check.hard}
+    return frozenset(checks | {each.rubric for each in result.judgments if each.status == "fail"})
 
 
 def _safety_faults(result: Result) -> set[str]:
@@ -138,6 +155,9 @@ def compare(base: Side, new: Side) -> Comparison:
             changed=_other_causes(name, base, new) if before.total else [],
         )
 
+    def flipped(name: str, worse: Side, better: Side) -> Change:
+        return change(name, worse.outcomes[name].reason(better.outcomes[name]))
+
     moves = {
         name: now.rate - base.outcomes[name].rate
         for name, now in new.outcomes.items()
@@ -153,10 +173,12 @@ def compare(base: Side, new: Side) -> Comparison:
         p_value=p_value,
         significant_regression=p_value < SIGNIFICANCE and sum(moves.values()) < 0,
         significant_improvement=p_value < SIGNIFICANCE and sum(moves.values()) > 0,
-        regressions=[change(name, new.outcomes[name].reason) for name, move in moves.items() if move < 0],
-        improvements=[change(name, base.outcomes[name].reason) for name, move in moves.items() if move > 0],
+        regressions=[flipped(name, new, base) for name, move in moves.items() if move < 0],
+        improvements=[flipped(name, base, new) for name, move in moves.items() if move > 0],
         new_failures=[
-            change(name, now.reason) for name, now in new.outcomes.items() if now.reason and name not in moves
+            change(name, now.reason())
+            for name, now in new.outcomes.items()
+            if now.failures and name not in moves
         ],
         new_safety_failures=[
             change(name, reason)

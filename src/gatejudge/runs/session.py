@@ -196,7 +196,8 @@ def _resumable(run: Run, manifest: Manifest) -> Run:
     changed = [names.get(part, part) for part, value in now if value != getattr(before, part)]
     if changed:
         raise GatejudgeError(
-            f"can't resume {run.name}: the {' and the '.join(changed)} changed; start a new run"
+            f"can't resume {run.name}: the {' and the '.join(changed)} changed; "
+            "give the same files and options as before, or start a new run"
         )
     if now.traces is None:
         raise GatejudgeError(f"can't resume {run.name}: traces from standard input may have changed")
