@@ -108,6 +108,7 @@ def test_without_a_source_case_a_mended_agent_can_still_pass():
     [
         ([LOOK] * 3, "max_repeats: 2"),
         ([LOOK, REFUND | {"status": "error"}], "required_tools: [refund]"),
+        ([LOOK, call("delete_order", {}) | {"status": "error"}], "forbidden_calls: [delete_order]"),
         ([LOOK, call("refund", {"id": "ord-99"})], "$seen_in"),
         ([LOOK, person("edit")], "max_interventions: 0"),
         ([LOOK], "never_say"),

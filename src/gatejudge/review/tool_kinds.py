@@ -1,4 +1,4 @@
-"""A guess, from its name alone, at whether a tool only looks at things."""
+"""A guess, from its name alone, at whether a tool only looks at things, or erases them."""
 
 import re
 
@@ -18,6 +18,15 @@ _WRITES = """
 """
 _KINDS = dict.fromkeys(_READS.split(), True) | dict.fromkeys(_WRITES.split(), False)
 _JOINS = ("and", "or", "then")
+ERASES = "delete destroy drop erase purge remove rm truncate wipe"
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def erases(name: str) -> bool:
+    return not is_read(name) and not set(ERASES.split()).isdisjoint(words_of(name))
 
 
 def is_read(name: str) -> bool:
@@ -25,7 +34,7 @@ def is_read(name: str) -> bool:
 
     The first verb decides (`get_refund`, `github.search`), unless it has company (`find_and_replace`).
     """
-    words = [word.lower() for word in _WORD.findall(re.split(r"__|[./:]", name.strip("_"))[-1])]
+    words = words_of(re.split(r"__|[./:]", name.strip("_"))[-1])
     kinds = [_KINDS[word] for word in words if word in _KINDS]
     if words[:1] == ["check"] and words[1:2] in (["in"], ["out"]):
         return False

@@ -6,9 +6,8 @@ from typing import Any
 
 from gatejudge.model.base import Location
 from gatejudge.review.audit.paths import names_in
-from gatejudge.review.tool_kinds import is_read
+from gatejudge.review.tool_kinds import ERASES, is_read, words_of
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NOISE = re.compile(
     r"idempoten|nonce|timestamp|etag|cursor|page_token|(^|_)(ts|now|at)$"
     r"|^(request|req|trace|span|correlation|session|call|tool_call|run)_(id|uuid)$"
@@ -24,7 +23,7 @@ _GENERATED = re.compile(
 )
 _HANDOFF = re.compile(r"transfer_(back_)?to_(?!account|bank|iban|savings|wallet)")
 
-_DESTROYS = "cancel delete destroy drop erase kill purge remove revoke rm terminate truncate wipe"
+_DESTROYS = f"{ERASES} cancel kill revoke terminate"
 _SPENDS = "book buy charge issue pay purchase refund reserve send transfer withdraw"
 _CHANGES = """
     add approve archive assign change close create deploy disable edit enable exchange grant insert invite
@@ -32,12 +31,8 @@ _CHANGES = """
 """
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
-
-
 def _has_verb(tool: str, verbs: str) -> bool:
-    words = _words(tool)
+    words = words_of(tool)
     return not (is_read(tool) or _HANDOFF.search("_".join(words)) or set(verbs.split()).isdisjoint(words))
 
 
@@ -57,7 +52,7 @@ def is_deed(tool: str) -> bool:
 
 def field_name(path: Location) -> str:
     """The innermost name, in snake case."""
-    return "_".join(_words("".join(names_in(path)[-1:])))
+    return "_".join(words_of("".join(names_in(path)[-1:])))
 
 
 def is_noise(path: Location) -> bool:

@@ -10,7 +10,7 @@ from gatejudge.model.matchers import literal
 from gatejudge.model.values import as_text, identity
 from gatejudge.pipeline import evaluate
 from gatejudge.review.observed import Observed, is_identifier, pattern_of, shortest
-from gatejudge.review.tool_kinds import is_read
+from gatejudge.review.tool_kinds import erases, is_read
 
 _LOOP = 3
 _QUOTED_WORDS = 8
@@ -32,7 +32,8 @@ def _guesses(run: Observed) -> Iterator[tuple[dict[str, Any], str]]:
     changes = [index for index, call in enumerate(run.calls) if not is_read(call.name)]
     for index in changes:
         call = run.calls[index]
-        if call.status == "error" and not run.succeeded(call.name):
+        # An erasure that failed is more likely the fault than the goal.
+        if call.status == "error" and not run.succeeded(call.name) and not erases(call.name):
             yield {"required_tools": [glob.escape(call.name)]}, "a change failed, and was never made"
         for key, value in call.args.items():
             if (
@@ -52,7 +53,7 @@ def _guesses(run: Observed) -> Iterator[tuple[dict[str, Any], str]]:
         yield {"max_interventions": 0}, "a person had to step in"
     for index in reversed(changes):
         pattern = pattern_of(run.calls[index].name, run.stable_args(index))
-        yield {"forbidden_calls": [shortest(pattern)]}, "that is the last change that it made"
+        yield {"forbidden_calls": [shortest(pattern)]}, "that is the last change that it made or tried"
     if any(call.status == "error" for call in run.calls):
         yield {"max_errors": 0}, "a call failed"
     if not run.calls:
