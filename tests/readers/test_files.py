@@ -40,7 +40,7 @@ TWO = lines(own("a"), own("b"))
     [
         ("t.jsonl", TWO),
         ("t.json", TWO),
-        ("T.JSONL.GZ", gzip.compress(TWO)),
+        ("T.JSONL.GZ", gzip.compress(TWO, mtime=0)),
         ("t.jsonl", b"\xef\xbb\xbf\r\n" + TWO.replace(b"\n", b"\r\n\r\n")),
         ("t.jsonl", TWO.rstrip()),
         ("t.jsonl", json.dumps([own("a"), own("b")], indent=2).encode()),
