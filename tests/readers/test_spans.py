@@ -89,6 +89,26 @@ def test_calls_are_read_from_the_models_spans_alone():
     assert calls(load_trajectory(spans), "name", "output") == [("order", "shipped"), ("track", "down")]
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        lambda id: {"role": "assistant", "content": [{"type": "remote_action", "id": id}]},
+        lambda id: {"type": "remote_action", "call_id": id},
+        lambda id: {"role": "assistant", "tool_calls": [{"id": id, "function": {"arguments": "{}"}}]},
+        lambda id: asks(("order", '{"id": 7}', id)) | {"role": "planner"},
+    ],
+)
+def test_an_unreadable_call_in_a_prompt_is_an_error_unless_a_span_shows_it(odd):
+    def with_history(*items):
+        return [*run()[:-1], model_span("m2", "root", 4, [*HISTORY, *items], says("Shipped."))]
+
+    aside = {"role": "narrator", "content": "Later that day", "tool_calls": []}
+    assert summary(load_trajectory(with_history(odd("c1"), aside))) == EXPECTED
+    for id in ("c9", None):
+        with pytest.raises(GatejudgeError, match="in the prompt of the span"):
+            load_trajectory(with_history(odd(id)))
+
+
 def test_a_request_that_never_ran_is_still_a_call():
     assert calls(load_trajectory(run()[:2]), "name", "status") == [("order", "unknown"), ("track", "unknown")]
 

@@ -6,7 +6,7 @@ from typing import Any
 from gatejudge.model.errors import TraceError
 from gatejudge.model.values import MISSING, as_text
 from gatejudge.readers.builder import Call, Run
-from gatejudge.readers.fields import Json, either, first
+from gatejudge.readers.fields import Json, either, first, label
 from gatejudge.readers.messages import ai_sdk, anthropic, bedrock, gemini, openai_responses
 from gatejudge.readers.payloads import is_reasoning, joined, text_of, type_of
 
@@ -112,6 +112,21 @@ def _read_action(part: Json, run: Run) -> None:
     else:
         what = f'of the unknown type "{kind[:40]}"' if kind else f"with the keys {', '.join(part)[:80]}"
         raise TraceError(f"an item {what} may be a tool call, but names no tool")
+
+
+def possible_calls(item: Json) -> list[str | None]:
+    """The id, or None, of each thing that may be a call in an item that could not be read."""
+    item = {key: value for key, value in item.items() if value != []}
+    inner = (part for value in item.values() if isinstance(value, list) for part in value)
+    suspects = [part for part in inner if isinstance(part, dict) and _is_suspect(part)]
+    if not suspects and not item.keys().isdisjoint(("role", "type")) and _is_suspect(item):
+        suspects = [item]
+    return [label(first(each, *_ID_KEYS, "id")) for each in suspects]
+
+
+def _is_suspect(part: Json) -> bool:
+    kind = str(type_of(part) or "")
+    return kind not in _NOT_CALLS and not _is_definition(part) and _may_be_call(kind, part)
 
 
 def _is_definition(body: Json) -> bool:

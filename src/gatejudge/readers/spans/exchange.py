@@ -1,7 +1,6 @@
 """What a model's span says that the model was sent, and what it replied."""
 
 import re
-from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
@@ -10,6 +9,7 @@ from gatejudge.model.values import MISSING, as_text, parse_structure
 from gatejudge.readers.builder import Call, Run
 from gatejudge.readers.fields import first, label, listed, mapping
 from gatejudge.readers.messages.items import holds_messages, is_message, is_reply, read_item, read_items
+from gatejudge.readers.messages.parts import possible_calls
 from gatejudge.readers.spans import genai, openinference
 from gatejudge.readers.spans.span import Span
 from gatejudge.readers.spans.tree import Tree
@@ -31,6 +31,8 @@ class Excerpt(Run):
         self.strays: set[Call] = set()
         """Such results, each as a call that has no arguments and may have no name."""
         self.is_bare_text = False
+        self.unread: dict[str | None, str] = {}
+        """What may be a call but could not be read, by its id, and why."""
 
     def unrequested(self, id: Any, name: Any) -> Call:
         call = Call(label(name) or "", MISSING, label(id))
@@ -103,6 +105,7 @@ def _fullest(excerpts: list[Excerpt]) -> Excerpt:
     if not best.instructions:
         best.instructions = next((each.instructions for each in excerpts if each.instructions), {})
     best.usage = next((each.usage for each in excerpts if each.usage), {})
+    best.unread = {id: fault for each in excerpts for id, fault in each.unread.items()}
     return best
 
 
@@ -121,10 +124,13 @@ def _history(span: Span, payload: Any) -> Excerpt:
         items = items[0]  # LangChain's batch of one
     system = system or mapping(request.get("config")).get("system_instruction")
     for item in [{"role": "system", "content": system}, *items]:
-        # History only adds to the spans of the calls themselves, so an odd item in it loses none of them.
-        with suppress(TraceError, LookupError):
+        try:
             if not _is_definition(item):
                 read_item(item, excerpt)
+        except (TraceError, LookupError) as error:  # No harm, unless it hides a call that no span shows.
+            fault = error.message if isinstance(error, TraceError) else f"an item lacks {error}"
+            if span.kind == "model" or holds_messages(items):
+                excerpt.unread |= dict.fromkeys(possible_calls(mapping(item)), fault)
     return excerpt
 
 

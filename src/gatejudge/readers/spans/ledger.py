@@ -53,6 +53,9 @@ class Ledger:
             if self._known[key][-1:] != [call]:
                 self._known[key].append(call)
 
+    def knows(self, id: str | None) -> bool:
+        return bool(self._known.get(id))
+
     def awaits(self, name: str, place: Place) -> bool:
         return any(not call.answered for call in reversed(self._unexecuted.get((place.tool, name), {})))
 

@@ -45,6 +45,7 @@ class Timeline:
         """The unrecorded reply that must have asked for a call."""
         self._over_by: dict[Call, float] = {}
         """When a prompt first held each call."""
+        self._unread: dict[str | None, str] = {}
 
     def read(self) -> Run:
         replies = exchange.replies(self._tree)
@@ -58,6 +59,9 @@ class Timeline:
                 self._read_tool(span)
         if not self._groups and any(map(exchange.asked_for_tools, self._tree.spans)):
             raise TraceError("the model called tools, but no span says which; turn on the capture of content")
+        for id, fault in self._unread.items():
+            if not self._ledger.knows(id):
+                raise TraceError(fault)
         self._write()
         return self._run
 
@@ -79,6 +83,8 @@ class Timeline:
     def _read_exchange(self, span: Span, reply: Excerpt) -> None:
         spans = self._tree.model_calls.get(span, [span])
         place, prompt = self._tree.place(span), exchange.prompt(spans)
+        for id, fault in prompt.unread.items():
+            self._unread.setdefault(id, f'in the prompt of the span "{span.name[:80]}": {fault}')
         if self._is_echo(span, reply):
             for each in spans if span.kind == "model" else ():
                 each.usage = {}
