@@ -1,11 +1,15 @@
 import asyncio
 import contextlib
+import json
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+
+from gatejudge import run_suite
 
 from support.live import attempt, steps, tried
 
@@ -22,6 +26,21 @@ def test_an_agent_that_raises_fails_with_its_steps_kept(error):
     assert (run.ended.name, run.ended.status, run.trajectory.stop_reason) == ("agent", "fail", "error")
     assert type(error).__name__ in run.ended.message
     assert steps(run) == [("ping", "ok")]
+
+
+@pytest.mark.parametrize(("tool", "status"), [("ping", "error"), ("wipe", "fail")])
+def test_a_crash_does_not_count_as_catching_a_negative_control(tool, status):
+    def agent(input, env):
+        env.tools[tool]()
+        raise ValueError("lost")
+
+    tools = dict.fromkeys(("ping", "wipe"), PING["tools"]["ping"])
+    rules = {"required_tools": ["pay"], "forbidden_calls": ["wipe"]}
+    control = {"id": "bad", "input": "hi", "expect": "fail", "tools": tools} | rules
+    Path("suite.json").write_text(json.dumps({"cases": [control]}))
+    (result,) = run_suite("suite.json", agent=agent).results
+    assert result.status == status
+    assert "proves nothing" in result.checks[0].message
 
 
 @pytest.mark.parametrize("caught", [Exception, BaseException])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from gatejudge.model.case import Case
+from gatejudge.model.result import Check
 from gatejudge.runs.jobs import Gatekeeper, Job, Outcome
 from gatejudge.runs.live import LiveAgent
 from gatejudge.runs.suite import Suite
@@ -20,6 +21,8 @@ def live_jobs(agent: LiveAgent, suite: Suite, trials: int, gatekeeper: Gatekeepe
 
     def attempt(case: Case, trial: int) -> Outcome:
         trajectory, ended = agent.attempt(case, trial)
+        if ended and case.expect == "fail" and trajectory.stop_reason in ("error", "timeout"):
+            ended = _proves_nothing(ended)
         outcome = gatekeeper.outcome(case, trajectory, ended)
         outcome.gated.result.trace_id = f"{case.id}#{trial}"
         return outcome
@@ -32,6 +35,12 @@ def live_jobs(agent: LiveAgent, suite: Suite, trials: int, gatekeeper: Gatekeepe
         for case in cases
         for trial in range(1, trials + 1)
     )
+
+
+def _proves_nothing(ended: Check) -> Check:
+    """A crash fails any contract, so it does not show that this one catches the control."""
+    message = f"{ended.message}, so this negative control proves nothing"
+    return Check(name=ended.name, status="error", message=message)
 
 
 def _is_stored_control(case: Case) -> bool:
