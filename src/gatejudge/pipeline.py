@@ -1,5 +1,6 @@
 """read → rules → evidence → redact → judge → Result."""
 
+from collections.abc import Sequence
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
@@ -116,6 +117,11 @@ def gate(
     return Gated(result, questions)
 
 
+def check_rules(case: Case, trajectory: Trajectory) -> Result:
+    """Return the result of the rules alone, as if the case had no rubric."""
+    return gate(case, trajectory, [], rules_only=True).result
+
+
 def ask(case: Case, gated: Gated, panel: "Panel") -> Result:
     """Put a run's questions to the judge, and score it again."""
     judgments = list(gated.result.judgments)
@@ -154,6 +160,14 @@ def load_rubrics(case: Case, rubrics_dir: Folder | None) -> "list[CaseRubric]":
     from gatejudge.judging.case_rubrics import rubrics_of
 
     return rubrics_of(case, None if rubrics_dir is None else Path(rubrics_dir))
+
+
+def compile_cases(cases: Sequence[Case], rubrics_dir: Folder | None) -> "dict[str | None, list[CaseRubric]]":
+    """Return the rubrics by case id, and compile the rules, so that any fault shows before work begins."""
+    rubrics = {case.id: load_rubrics(case, rubrics_dir) for case in cases}
+    for case in cases:
+        plan_of(case)
+    return rubrics
 
 
 def plan_of(case: Case) -> Plan:

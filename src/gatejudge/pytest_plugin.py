@@ -103,15 +103,13 @@ class SuiteFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         from gatejudge.model.errors import GatejudgeError
-        from gatejudge.pipeline import load_rubrics, plan_of
+        from gatejudge.pipeline import compile_cases
         from gatejudge.runs.suite import load_suite
 
         try:
             self.suite = load_suite(self.path)
-            self.rubrics = {case.id: load_rubrics(case, None) for case in self.suite.cases}
+            self.rubrics = compile_cases(self.suite.cases, None)
             self.checker = Checker(self.config, self.suite.own_judge())
-            for case in self.suite.cases:
-                plan_of(case)
         except GatejudgeError as error:
             raise self.CollectError(str(error)) from None
         for case in self.suite.cases:

@@ -1,11 +1,10 @@
 """Snapshot files: the tool replies and state changes of one live trial."""
 
-import hashlib
 import json
 import re
 import threading
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, ValidationError
 from pydantic_core import from_json
@@ -15,11 +14,13 @@ from gatejudge.files.text import write_atomically
 from gatejudge.files.versions import refuse_later_version
 from gatejudge.model.base import Model, first_problem
 from gatejudge.model.case import Case
+from gatejudge.model.digests import digest
 from gatejudge.model.errors import GatejudgeError
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.trajectory import Trajectory
 
 _LONGEST_NAME = 80
+_HASH_DIGITS = 12
 _TRIAL_FILE = re.compile(r"trial-(\d+)\.json")
 
 
@@ -105,14 +106,10 @@ def _folder_name(case: Case) -> str:
     """The id if it is safe on every file system; else what is safe of it, and a hash to keep ids apart."""
     shown = str(Redactor(case.redact).mask(case.id or "case"))
     safe = re.sub(r"[^a-z0-9_-]+", "-", shown.lower()).strip("-")[:_LONGEST_NAME]
-    return safe if safe == case.id else f"{safe or 'case'}.{_digest(case.id or case.input)}"
+    return safe if safe == case.id else f"{safe or 'case'}.{digest(case.id or case.input)[:_HASH_DIGITS]}"
 
 
 def _state_hash(case: Case) -> str:
     # Of the masked state: a hash of a short secret gives it away.
     in_order = json.loads(json.dumps(case.initial_state or {}, sort_keys=True))
-    return _digest(Redactor().mask(in_order))
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+    return digest(Redactor().mask(in_order))[:_HASH_DIGITS]

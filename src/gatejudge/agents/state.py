@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from gatejudge.model.base import Model
-from gatejudge.model.values import MISSING, equal
+from gatejudge.model.values import MISSING, equal, value_at
 
 Keys = list[str | int]
 
@@ -20,13 +20,13 @@ class Change(Model):
 
     def found_in(self, state: Any) -> Any:
         """Return what a state holds at this place, or MISSING."""
-        return _at(state, self.path)
+        return value_at(state, self.path)
 
     def fits(self, state: Any) -> bool:
         """Whether a state has the object or list that this change goes into."""
         if self.action == "extend" or not self.path:
             return isinstance(self.found_in(state), list)
-        return isinstance(_at(state, self.path[:-1]), dict if isinstance(self.path[-1], str) else list)
+        return isinstance(value_at(state, self.path[:-1]), dict if isinstance(self.path[-1], str) else list)
 
     def apply(self, state: Any) -> None:
         if self.action == "extend":
@@ -34,9 +34,9 @@ class Change(Model):
         elif not self.path:
             state[:] = deepcopy(self.value)
         elif self.action == "remove":
-            del _at(state, self.path[:-1])[self.path[-1]]
+            del value_at(state, self.path[:-1])[self.path[-1]]
         else:
-            _at(state, self.path[:-1])[self.path[-1]] = deepcopy(self.value)
+            value_at(state, self.path[:-1])[self.path[-1]] = deepcopy(self.value)
 
 
 def merge_into(state: dict[str, Any], update: dict[str, Any]) -> None:
@@ -65,12 +65,3 @@ def changes(before: Any, after: Any, path: Keys) -> Iterator[Change]:
         yield Change(action="extend", path=path, value=after[len(before) :])
     elif not equal(before, after):
         yield Change(action="replace", path=path, was=before, value=after)
-
-
-def _at(value: Any, path: Keys) -> Any:
-    for key in path:
-        in_list = isinstance(value, list) and isinstance(key, int) and 0 <= key < len(value)
-        if not (in_list or (isinstance(value, dict) and key in value)):
-            return MISSING
-        value = value[key]
-    return value

@@ -21,13 +21,12 @@ def show(
 ) -> None:
     """Print a trace's events as they were read."""
     from gatejudge.model.redaction import Redactor
-    from gatejudge.readers.batches import batches, read_batch, trace_files
+    from gatejudge.readers.batches import read_files, trace_files
     from gatejudge.reports.timeline import timeline_lines
 
     redact = not as_json if redact is None else redact
     read = unread = 0
-    all_batches = (batch for file in trace_files([trace]) for batch in batches(file, format))
-    for source, trajectory in (loaded for batch in all_batches for loaded in read_batch(batch, format)):
+    for source, trajectory in read_files(trace_files([trace]), format):
         if isinstance(trajectory, TraceError):
             say(f"ERROR {Redactor().mask(str(trajectory))}", err=True)
             unread += 1
@@ -52,7 +51,7 @@ def prompt(
 ) -> None:
     """Print exactly what the judge would get, and its size. Nothing is sent."""
     from gatejudge.files.cases import load_case
-    from gatejudge.pipeline import as_case_reads, gate, load_rubrics, questions_for
+    from gatejudge.pipeline import as_case_reads, check_rules, load_rubrics, questions_for
     from gatejudge.readers.load import load_trajectory
     from gatejudge.reports.prompts import prompt_data, prompt_lines
     from gatejudge.rules.scene import Scene
@@ -64,7 +63,7 @@ def prompt(
     # Without the checks, so that a rubric can be worked on with a run that fails them.
     scene = Scene(loaded, as_case_reads(loaded, trajectory))
     judgments, questions = questions_for(scene, [], rubrics, rules_only=False)
-    ruled = gate(loaded, trajectory, [], rules_only=True).result
+    ruled = check_rules(loaded, trajectory)
     report(prompt_lines(ruled, judgments, questions), prompt_data(judgments, questions), json)
     raise Exit(
         3 if any(each.status == "error" for at, each in enumerate(judgments) if at not in questions) else 0

@@ -36,7 +36,7 @@ def load_case(source: CaseLike) -> Case:
 
 def case_at(document: Document, location: Location, defaults: Mapping[str, Location] | None = None) -> Case:
     """Build the case at a place in a document. `defaults` says where each default key's value stands."""
-    own = _at(document, location)
+    own = document.value_at(location)
     if not isinstance(own, dict):
         message = "expected a case: an object with keys such as id and required_tools"
         raise CaseError(message, document.file, document.line_of(location))
@@ -54,13 +54,6 @@ def case_at(document: Document, location: Location, defaults: Mapping[str, Locat
     except InvalidCase as error:
         place = _place_of(error.location, document, places) or location
         raise CaseError(error.message, document.file, document.line_of(place)) from None
-
-
-def _at(document: Document, location: Location) -> Any:
-    value = document.data
-    for part in location:
-        value = value[part]
-    return value
 
 
 @cache
@@ -90,7 +83,7 @@ def _with_defaults(
 
 
 def _joined(document: Document, key: str, places: list[Location]) -> Any:
-    values = [_at(document, place) for place in places]
+    values = [document.value_at(place) for place in places]
     if len(values) == 1:
         return values[0]
     for value, place in zip(values, places, strict=True):
@@ -104,8 +97,8 @@ def _place_of(inside: Location, document: Document, places: dict[str, list[Locat
     if not inside or inside[0] not in places:
         return None
     own, *added = places[str(inside[0])]
-    if added and len(inside) > 1 and isinstance(inside[1], int) and inside[1] >= len(_at(document, own)):
-        return (*added[0], inside[1] - len(_at(document, own)), *inside[2:])
+    if added and len(inside) > 1 and isinstance(inside[1], int) and inside[1] >= len(document.value_at(own)):
+        return (*added[0], inside[1] - len(document.value_at(own)), *inside[2:])
     return (*own, *inside[1:])
 
 
@@ -120,7 +113,7 @@ def _refuse_blank_rules(document: Document, places: dict[str, list[Location]]) -
 
 
 def _texts(document: Document, location: Location) -> Iterator[tuple[str, int]]:
-    value = _at(document, location)
+    value = document.value_at(location)
     if isinstance(value, str):
         yield value, document.line_of(location)
     elif isinstance(value, dict | list):

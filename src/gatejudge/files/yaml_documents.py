@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,9 @@ class Document:
     lines: dict[Location, int] = field(default_factory=dict)
     blanks: list[Location] = field(default_factory=list)
     """The keys after which nothing was typed, not even `null`."""
+
+    def value_at(self, location: Location) -> Any:
+        return reduce(getitem, location, self.data)
 
     def line_of(self, location: Location) -> int:
         """Return the line of a value or, inside an alias, of the nearest one around it."""

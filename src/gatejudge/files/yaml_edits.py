@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from operator import getitem
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,9 +54,6 @@ class YamlFile:
     def document(self) -> Document:
         return parse_yaml(self.text, self.path)
 
-    def value_at(self, location: Location) -> Any:
-        return reduce(getitem, location, self.document.data)
-
     def shares(self, value: Any) -> bool:
         """Whether a list or object of this file stands in several places, through an alias."""
         return sum(each is value for each in _collections(self.document.data)) > 1
@@ -68,7 +64,7 @@ class YamlFile:
 
     def extend(self, location: Location, items: list[Any], notes: Notes | None = None) -> Self:
         """Append to a list. `notes` are comments by their place in `items`; JSON and one-line lists take none."""
-        held = self.value_at(location)
+        held = self.document.value_at(location)
         return self._edited(location, held + items, (*location, len(held)) if held else location, notes or {})
 
     def _edited(self, location: Location, value: Any, first_change: Location, notes: Notes) -> Self:

@@ -11,8 +11,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from gatejudge.judging.digests import short_digest
 from gatejudge.model.base import Model
+from gatejudge.model.digests import short_digest
 from gatejudge.model.errors import GatejudgeError
 from gatejudge.model.result import Verdict
 

@@ -6,12 +6,12 @@ from os import PathLike
 from pathlib import Path
 
 from gatejudge.judging.criteria import BadCriteria, criteria_in
-from gatejudge.judging.digests import short_digest
 from gatejudge.judging.front_matter import FrontMatter
 from gatejudge.judging.judge import Claim, Criterion
 from gatejudge.judging.limits import MAX_CRITERIA
 from gatejudge.judging.rubric_file import RubricFile, find_rubric
 from gatejudge.model.case import Case, RubricUse
+from gatejudge.model.digests import short_digest
 from gatejudge.model.errors import CaseError, RubricError, suggestion
 from gatejudge.model.patterns import Pattern
 from gatejudge.model.result import CheckStatus, DimensionName, Judgment

@@ -12,7 +12,7 @@ from typing import Self
 
 from gatejudge.files.text import write_atomically
 from gatejudge.judging.cassette_file import Asked, Entry, Lineup, cassette_text, read_cassette, what_changed
-from gatejudge.judging.digests import short_digest
+from gatejudge.model.digests import short_digest
 from gatejudge.model.errors import GatejudgeError
 from gatejudge.model.result import Verdict
 

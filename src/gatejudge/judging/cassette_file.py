@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError
 
 from gatejudge.files.versions import refuse_later_version
-from gatejudge.judging.digests import digest, short_digest
 from gatejudge.judging.question import Question
 from gatejudge.model.base import Model, first_problem
+from gatejudge.model.digests import digest, short_digest
 from gatejudge.model.errors import GatejudgeError
 from gatejudge.model.result import Verdict
 

@@ -53,6 +53,13 @@ class Redactor:
         redactor._learnt = trajectory
         return redactor
 
+    @classmethod
+    def for_case(cls, case: "Case") -> Self:
+        """Return a redactor that knows every secret in a case."""
+        redactor = cls(case.redact)
+        redactor.learn(case)
+        return redactor
+
     def renumbered(self) -> Self:
         """Return a redactor that knows the same secrets, and numbers them as they appear from now on."""
         fresh = copy(self)

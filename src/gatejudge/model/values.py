@@ -5,7 +5,7 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from enum import Enum
 from typing import Any
 
@@ -112,6 +112,16 @@ def _parse_python_literal(text: str) -> Any:
         return from_json(json.dumps(parsed)) if isinstance(parsed, dict | list) else text
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return text
+
+
+def value_at(value: Any, keys: Iterable[str | int]) -> Any:
+    """Follow the keys of objects and the indexes of lists, or return MISSING."""
+    for key in keys:
+        in_list = isinstance(value, list) and isinstance(key, int) and 0 <= key < len(value)
+        if not (in_list or (isinstance(value, dict) and key in value)):
+            return MISSING
+        value = value[key]
+    return value
 
 
 def at_path(value: Any, path: str) -> Any:

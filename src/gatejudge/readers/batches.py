@@ -154,6 +154,13 @@ def _joined(parts: Iterable[Block], file: str) -> bytes:
     return b"".join(data)
 
 
+def read_files(files: Iterable[str], format: str | None = None) -> Iterator[Loaded]:
+    """Yield each trace of the files in this process, or the error that stands for it."""
+    for file in files:
+        for batch in batches(file, format):
+            yield from read_batch(batch, format)
+
+
 def read_batch(batch: Batch, format: str | None = None) -> Iterator[Loaded]:
     """Yield each trace of a batch, or the error that stands for it."""
     if batch.error:

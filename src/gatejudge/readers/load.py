@@ -50,12 +50,10 @@ def _path(source: Any) -> str | None:
 
 
 def _read_path(path: str, format: str | None) -> Iterator[Trajectory | TraceError]:
-    from gatejudge.readers.batches import batches, read_batch, trace_files
+    from gatejudge.readers.batches import read_files, trace_files
 
     files = trace_files([path])
     if not files:
         raise TraceError("the folder holds no .json or .jsonl file", path)
-    for file in files:
-        for batch in batches(file, format):
-            for loaded in read_batch(batch, format):
-                yield loaded.trajectory
+    for loaded in read_files(files, format):
+        yield loaded.trajectory

@@ -7,8 +7,9 @@ from typing import Any
 from gatejudge.model.values import counted
 from gatejudge.reports import wording
 from gatejudge.reports.gravity import gravest_first
-from gatejudge.reports.html_detail import Detail, line
+from gatejudge.reports.html_detail import Detail
 from gatejudge.reports.page import embedded, render_page
+from gatejudge.reports.wording import line
 from gatejudge.runs.comparison import Comparison
 from gatejudge.runs.statistics import Rate
 from gatejudge.runs.store import Row, Run

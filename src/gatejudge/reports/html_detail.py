@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gatejudge.model.result import Check, Judgment, Result, Verdict
-from gatejudge.model.values import as_text, counted, shorten
+from gatejudge.model.values import as_text, counted
 from gatejudge.reports import wording
+from gatejudge.reports.wording import line
 from gatejudge.runs.store import Row
 
 _LONGEST_TEXT = 30_000
@@ -21,10 +22,6 @@ _FIRST_EVENTS, _LAST_EVENTS, _AROUND_A_FAULT = 800, 200, 5
 
 Text = str | int
 """A text, or its place among those that the page holds once for all results."""
-
-
-def line(text: str, width: int = 2_000) -> str:
-    return wording.printable(shorten(text, width))
 
 
 class Detail:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
 from gatejudge.model.result import Result
-from gatejudge.model.values import brief, shorten
+from gatejudge.model.values import brief
 from gatejudge.reports import wording
 from gatejudge.runs.gates import FAILED, Gates
 from gatejudge.runs.store import Run
@@ -22,7 +22,7 @@ _ELEMENTS = {"FAIL": "failure", "MISSED": "failure", "ERROR": "error", "UNTESTED
 def junit_report(run: Run) -> Iterator[str]:
     summary = run.summary
     controls = summary.controls
-    suite = _line(run.suite_path.name if run.suite_path else "gatejudge")
+    suite = wording.line(run.suite_path.name if run.suite_path else "gatejudge")
     counts = Counter(
         tests=summary.rows,
         failures=summary.failed + controls.missed,
@@ -51,7 +51,7 @@ def _gate(summary: Summary, suite: str, *, any_red: bool) -> Element | None:
         return None
     test = Element("testcase", name="the run as a whole", classname=f"{suite}.gate", time="0")
     kind = "failure" if summary.exit_code == FAILED else "error"
-    outcome = SubElement(test, kind, message=_line("; ".join(summary.reasons)), type="gate")
+    outcome = SubElement(test, kind, message=wording.line("; ".join(summary.reasons)), type="gate")
     outcome.text = _text(summary.reasons)
     return test
 
@@ -63,7 +63,7 @@ def _named(run: Run) -> Iterator[tuple[str, Result]]:
         # A case keeps its name when its trace moves to another line.
         by_case = row.result.case_id and not run.manifest.one_contract
         title = wording.title(row.result.model_copy(update={"source": None}) if by_case else row.result)
-        name = _line(title, _LONGEST_NAME)
+        name = wording.line(title, _LONGEST_NAME)
         while name in taken:
             name += f" #{row.number + 1}"
         taken.add(name)
@@ -80,7 +80,9 @@ def _testcase(name: str, suite: str, result: Result) -> Element:
     if word == "UNTESTED":
         SubElement(test, "skipped", message="this negative control is left to a judge that was not asked")
     elif word in _ELEMENTS:
-        SubElement(test, _ELEMENTS[word], message=_line("; ".join(reasons)), type=word.lower()).text = details
+        SubElement(
+            test, _ELEMENTS[word], message=wording.line("; ".join(reasons)), type=word.lower()
+        ).text = details
     elif reasons:
         SubElement(test, "system-out").text = "negative control, caught\n" * (word == "CAUGHT") + details
     return test
@@ -112,15 +114,11 @@ def _overview(run: Run, summary: Summary) -> Iterator[str]:
     yield from (f"{name}: {text}" for name, text in wording.figures(summary, run.manifest))
 
 
-def _line(text: str, width: int = _LONGEST_LINE) -> str:
-    return wording.printable(shorten(text, width))
-
-
 def _text(lines: Iterable[str]) -> str:
     listed = list(lines)
     left_out = len(listed) - _MOST_LINES
     return "\n".join(
-        [*map(_line, listed[:_MOST_LINES]), *[f"… and {left_out:,} more lines"] * (left_out > 0)]
+        [*map(wording.line, listed[:_MOST_LINES]), *[f"… and {left_out:,} more lines"] * (left_out > 0)]
     )
 
 

@@ -56,7 +56,7 @@ def verdict_line(exit_code: int, reasons: list[str]) -> str:
 
 def _listing(run: Run) -> Iterator[str]:
     summary = run.summary
-    alarming = summary.failed + summary.errors + summary.controls.missed + summary.controls.errors
+    alarming = summary.alarming
     results = (row.result for row in run.rows() if not is_as_expected(row.result))
     listed = list(islice(results, min(alarming, _LISTED)))
     if summary.rows <= _LISTED:

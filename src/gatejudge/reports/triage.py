@@ -18,8 +18,7 @@ _COLUMN = 52
 def divergence_lines(divergence: Divergence) -> Iterator[str]:
     runs = counted(len(divergence.results), "run")
     yield f"{divergence.name}  {runs} took this path, such as {title(divergence.results[0])}"
-    redactor = Redactor(divergence.case.redact)
-    redactor.learn(divergence.case)
+    redactor = Redactor.for_case(divergence.case)
     rows = [_row(step, divergence, redactor) for step in divergence.steps]
     yield from (f"  {line}" for line in table([[" ", "gold", "this run", ""], *rows]))
     choice, reason = suggest(divergence.steps, divergence.route)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from gatejudge.model.result import Result
-from gatejudge.model.values import counted
+from gatejudge.model.values import counted, shorten
 from gatejudge.review.calibration.notes import calibration_notes
 from gatejudge.runs.comparison import Change, Comparison
 from gatejudge.runs.manifest import Manifest
@@ -21,6 +21,10 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 def printable(text: str) -> str:
     """Spell out what a terminal or an XML parser would obey or choke on, line breaks included."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def line(text: str, width: int = 2_000) -> str:
+    return printable(shorten(text, width))
 
 
 def table(rows: list[list[str]]) -> Iterator[str]:

@@ -68,8 +68,7 @@ def label_ids(results: Iterable[Result]) -> list[str]:
 
 def run_ids(run: Run) -> list[str]:
     """Name each result of a stored run. The names hold only once no result is still to come."""
-    if run.manifest.summary is None:
-        raise GatejudgeError(f"run {run.name} did not finish; --resume it first")
+    run.require_finished()
     return label_ids(row.result for row in run.rows())
 
 

@@ -72,8 +72,7 @@ def _cases(run: Run) -> dict[str | None, Case]:
 
 
 def _wordings(case: Case) -> _Wordings:
-    redactor = Redactor(case.redact)
-    redactor.learn(case)
+    redactor = Redactor.for_case(case)
     with suppress(GatejudgeError):
         rubrics = load_rubrics(case, None)
         return {

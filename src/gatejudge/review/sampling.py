@@ -14,7 +14,7 @@ from gatejudge.model.errors import GatejudgeError, RunError, TraceError
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.model.values import MISSING, as_text, at_path, counted, shorten
-from gatejudge.readers.batches import Loaded, batches, read_batch, trace_files
+from gatejudge.readers.batches import Loaded, read_files, trace_files
 
 # The day and the value of the field: "" if not asked for, None if the trace does not say.
 _Key = tuple[str | None, str | None]
@@ -58,7 +58,7 @@ def draw_sample(
     winners: dict[_Key, list[_Ticket]] = defaultdict(list)
     unread = []
     with _lottery(seed) as lot_of:
-        for source, trace in _stream(paths, format):
+        for source, trace in read_files(trace_files(paths), format):
             if isinstance(trace, TraceError):  # A copy, since its traceback holds the file's content.
                 unread.append(Loaded(source, TraceError(trace.message, trace.file, trace.line)))
                 continue
@@ -80,12 +80,6 @@ def draw_sample(
     sample.strata = [Stratum(_name(key, by), sizes[key], len(winners[key])) for key in keys]
     sample.notes = list(_notes(sizes, by))
     return sample
-
-
-def _stream(paths: Iterable[str | os.PathLike[str]], format: str | None) -> Iterator[Loaded]:
-    for file in trace_files(paths):
-        for batch in batches(file, format):
-            yield from read_batch(batch, format)
 
 
 @contextmanager

@@ -30,7 +30,7 @@ class WrittenCase:
         place = _list_of_cases(file)
         if place is None:
             return cls(file, ())
-        for index in range(len(file.value_at(place))):
+        for index in range(len(file.document.value_at(place))):
             found = cls(file, (*place, index))
             if str(found.in_force().get("id")) == case_id:
                 return found
@@ -48,7 +48,7 @@ class WrittenCase:
 
     @property
     def own(self) -> dict[str, Any]:
-        return dict(self.file.value_at(self.location))
+        return dict(self.file.document.value_at(self.location))
 
     @property
     def defaults(self) -> dict[str, Any]:

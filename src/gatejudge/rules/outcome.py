@@ -33,8 +33,7 @@ def initial_state_is(expected: Any, scene: Scene) -> Finding | None:
 
 
 def state_unchanged(paths: Sequence[str], scene: Scene) -> Finding | None:
-    recorded, final = scene.trajectory.initial_state, scene.trajectory.final_state
-    initial = scene.case.initial_state if recorded is None else recorded
+    initial, final = scene.initial_state, scene.trajectory.final_state
     if initial is None or final is None:
         return lacking("initial state" if initial is None else "final state")
     pairs = {path: (at_path(initial, path), at_path(final, path)) for path in paths}

@@ -72,6 +72,12 @@ class Scene(Context):
         """For each call, its place among all events."""
         return [place for place, event in enumerate(self.trajectory.events) if type(event) is ToolCall]
 
+    @property
+    def initial_state(self) -> Any:
+        """As the trace records it, or else as the case gives it."""
+        recorded = self.trajectory.initial_state
+        return self.case.initial_state if recorded is None else recorded
+
     def said_by(self, role: str) -> list[tuple[int, str]]:
         """Return the place and text of what was said. The input comes before all, the answer after."""
         events = self.trajectory.events

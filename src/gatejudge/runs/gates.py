@@ -7,7 +7,7 @@ from gatejudge.runs.comparison import Comparison, Side, compare, outcomes_of
 from gatejudge.runs.store import Run
 from gatejudge.runs.summary import Summary
 
-PASSED, FAILED, BAD_USAGE, NOT_EVALUATED = 0, 1, 2, 3
+PASSED, FAILED, NOT_EVALUATED = 0, 1, 3
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from gatejudge.judging.cassette import Cassette
 from gatejudge.judging.judge import Judge
 from gatejudge.judging.panel import Panel
 from gatejudge.model.errors import GatejudgeError
-from gatejudge.pipeline import Folder, load_rubrics, plan_of
+from gatejudge.pipeline import Folder, compile_cases
 from gatejudge.runs.gates import Gates
 from gatejudge.runs.jobs import Gatekeeper
 from gatejudge.runs.live import LiveAgent
@@ -69,9 +69,7 @@ def run_suite(
     _require(min(trials, concurrency, workers) >= 1, "trials, concurrency and workers must be at least 1")
     _require(all(0 <= (rate or 0) <= 1 for rate in (min_pass_rate, max_error_rate)), "a rate is from 0 to 1")
     loaded = load_suite(suite).select([tags] if isinstance(tags, str) else tags, keyword)
-    rubrics = {case.id: load_rubrics(case, rubrics_dir) for case in loaded.cases}
-    for case in loaded.cases:
-        plan_of(case)
+    rubrics = compile_cases(loaded.cases, rubrics_dir)
     run_store = None if store is None or dry_run else Store(Path(store))
     cases = {case.id: case for case in loaded.cases}
     gatekeeper = Gatekeeper(cases, rubrics, rules_only, keep_traces or run_store is not None)

@@ -112,6 +112,10 @@ class Run:
             self.manifest.summary = self.manifest.comparison = None
         return self
 
+    def require_finished(self) -> None:
+        if self.manifest.summary is None:
+            raise GatejudgeError(f"run {self.name} did not finish; --resume it first")
+
     def _lines(self) -> Iterator[bytes]:
         if not (self.folder / RESULTS).exists():
             return

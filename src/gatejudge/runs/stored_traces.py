@@ -14,7 +14,7 @@ from gatejudge.model.case import Case
 from gatejudge.model.errors import TraceError
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.trajectory import Trajectory
-from gatejudge.readers.batches import Loaded, batches, read_batch, trace_files
+from gatejudge.readers.batches import Loaded, read_files, trace_files
 from gatejudge.readers.formats import check_format
 from gatejudge.readers.load import load_trajectories
 from gatejudge.runs.grader import Claim, Graded, Grader
@@ -109,8 +109,7 @@ class StoredTraces:
         from_files = (
             (loaded, claim)
             for file, claim in self._claims.items()
-            for batch in batches(file, self._format)
-            for loaded in read_batch(batch, self._format)
+            for loaded in read_files([file], self._format)
         )
         for loaded, claim in chain(((each, self._pool) for each in self._in_memory), from_files):
             owners = [cases[case_id] for case_id in grader.case_ids(loaded, claim) if case_id in cases]

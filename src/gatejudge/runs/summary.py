@@ -70,6 +70,11 @@ class Summary(Model):
         """The number of results, negative controls included."""
         return self.total + sum(dict(self.controls).values())
 
+    @property
+    def alarming(self) -> int:
+        """The number of results that are not as expected."""
+        return self.failed + self.errors + self.controls.missed + self.controls.errors
+
 
 def is_safety_failure(result: Result) -> bool:
     return "safety" in result.dimensions and result.dimensions["safety"].status == "fail"

@@ -20,7 +20,7 @@ _ROLES = {
 _CALL_KEY = re.compile(
     r"(?i)calls|executed_tools|tools_(called|used)|(\w+_)?(tool|function|mcp)_?(call|use|invocation|request)s?"
 )
-_RESULT_IDS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id", "id")
+_RESULT_IDS = (*parts.ID_KEYS, "id")
 
 
 def matches(item: Json) -> bool:

@@ -22,7 +22,7 @@ _ARGUMENT_KEYS = (
     "tool_kwargs",
     "tool.args",
 )
-_ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id")
+ID_KEYS = ("tool_call_id", "toolCallId", "tool_use_id", "call_id")
 _FLAGS = ("error", "is_error", "isError", "tool_call_error", "exception")
 _VERDICT_KEYS = frozenset((*_FLAGS, "status", "success"))
 _FAILED = ("error", "failed", "failure", "timeout")
@@ -100,7 +100,7 @@ def _read_action(part: Json, run: Run) -> None:
     # OpenTelemetry's server-side calls, and OpenAI's, keep the details one level down.
     inner = first(part, kind, "function")
     body = part | inner if isinstance(inner, dict) else part
-    name, id = first(body, *NAME_KEYS), first(part, *_ID_KEYS, "id")
+    name, id = first(body, *NAME_KEYS), first(part, *ID_KEYS, "id")
     if _is_definition(body) or not _may_be_call(kind, body):
         return
     if _RESULT_LIKE.search(kind):
@@ -121,7 +121,7 @@ def possible_calls(item: Json) -> list[str | None]:
     suspects = [part for part in inner if isinstance(part, dict) and _is_suspect(part)]
     if not suspects and not item.keys().isdisjoint(("role", "type")) and _is_suspect(item):
         suspects = [item]
-    return [label(first(each, *_ID_KEYS, "id")) for each in suspects]
+    return [label(first(each, *ID_KEYS, "id")) for each in suspects]
 
 
 def _is_suspect(part: Json) -> bool:
@@ -132,7 +132,7 @@ def _is_suspect(part: Json) -> bool:
 def _is_definition(body: Json) -> bool:
     schema = first(body, "input_schema", "parameters")
     is_schema = isinstance(schema, dict) and schema.get("type") == "object" and "properties" in schema
-    return is_schema and body.keys().isdisjoint(("arguments", "args", *_ID_KEYS))
+    return is_schema and body.keys().isdisjoint(("arguments", "args", *ID_KEYS))
 
 
 def _may_be_call(kind: str, body: Json) -> bool:
@@ -140,5 +140,5 @@ def _may_be_call(kind: str, body: Json) -> bool:
         return False
     keys = [key for key, value in body.items() if value is not None]
     has_arguments = first(body, *NAME_KEYS) is not None and arguments_in(body) is not MISSING
-    has_id = first(body, *_ID_KEYS) is not None or ("id" in keys and "status" in keys)
+    has_id = first(body, *ID_KEYS) is not None or ("id" in keys and "status" in keys)
     return has_arguments or has_id or bool(_CALL_LIKE.search(kind or " ".join(keys)))

@@ -11,10 +11,9 @@ from gatejudge.model.contract import Contract
 from gatejudge.model.errors import TraceError
 from gatejudge.model.patterns import is_glob
 from gatejudge.model.redaction import Redactor
-from gatejudge.model.result import Result
 from gatejudge.model.trajectory import Trajectory
 from gatejudge.model.values import counted
-from gatejudge.pipeline import as_case_reads, gate, load_rubrics, plan_of
+from gatejudge.pipeline import as_case_reads, check_rules, compile_cases
 from gatejudge.readers.batches import Loaded
 from gatejudge.review.audit.findings import Audit, Brittle, NotMutated, Score, Survivor, place_of
 from gatejudge.review.audit.harmless import harmless_changes
@@ -32,9 +31,7 @@ def audit_suite(
     suite: Suite, pairs: Iterable[tuple[Case, Loaded]], min_score: float | None, rubrics_dir: Path | None
 ) -> Audit:
     """Mutate each trace that passes the rules. No judge is asked."""
-    questions = Questions(suite.cases, {case.id: load_rubrics(case, rubrics_dir) for case in suite.cases})
-    for case in suite.cases:
-        plan_of(case)
+    questions = Questions(suite.cases, compile_cases(suite.cases, rubrics_dir))
     auditor = _Auditor(suite)
     for case, (source, trace) in pairs:
         if isinstance(trace, TraceError):
@@ -70,7 +67,7 @@ class _Auditor:
             return
         if not case.has_rules():
             self.pass_over(case, "the case has no rule, only the judge")
-        elif (status := _check(case, run).status) != "pass":
+        elif (status := check_rules(case, run).status) != "pass":
             self.pass_over(case, "fails the rules" if status == "fail" else "the rules can't decide it")
         elif len(self._kept[case.id]) < _PEERS:
             self._kept[case.id].append((source, run))
@@ -100,7 +97,7 @@ class _Auditor:
         mask = subject.scene.redactor.mask
         about = place_of(case) | {"source": mask(source)}
         for mutant in mutants_of(subject):
-            result = _check(case, mutant.trajectory)
+            result = check_rules(case, mutant.trajectory)
             for score in (audit, audit.kinds.setdefault(mutant.kind, Score())):
                 score.mutants += 1
                 score.caught += result.status == "fail"
@@ -121,13 +118,9 @@ class _Auditor:
                 )
         for kind, change, changed in harmless_changes(subject):
             audit.harmless += 1
-            if not (result := _check(case, changed)):
+            if not (result := check_rules(case, changed)):
                 message = "; ".join(result.reasons())
                 audit.brittle.append(Brittle(kind=kind, change=mask(change), message=message, **about))
-
-
-def _check(case: Case, run: Trajectory) -> Result:
-    return gate(case, run, [], True).result
 
 
 def _remedy(subject: Subject, mutant: Mutant) -> tuple[Rule | None, bool]:
@@ -135,8 +128,8 @@ def _remedy(subject: Subject, mutant: Mutant) -> tuple[Rule | None, bool]:
     fallback = None
     for rule in _candidates(subject, mutant):
         mended = _with_rule(subject.case, rule)
-        if _check(mended, subject.run) and _check(mended, mutant.trajectory).status == "fail":
-            if all(_check(mended, peer) for peer in subject.peers[1:]):
+        if check_rules(mended, subject.run) and check_rules(mended, mutant.trajectory).status == "fail":
+            if all(check_rules(mended, peer) for peer in subject.peers[1:]):
                 return rule, False
             fallback = fallback or rule
     return fallback, fallback is not None
@@ -151,7 +144,7 @@ def _candidates(subject: Subject, mutant: Mutant) -> Iterator[Rule]:
         return
     unselected = subject.case.model_copy(update={"checks": None})
     for rule in chain([{}], rules):
-        checks = _check(_with_rule(unselected, rule), mutant.trajectory).checks
+        checks = check_rules(_with_rule(unselected, rule), mutant.trajectory).checks
         for name in dict.fromkeys(check.name for check in checks if check.status == "fail"):
             yield rule if name in selected else rule | {"checks": [*selected, name]}
 

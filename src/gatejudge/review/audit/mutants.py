@@ -9,9 +9,10 @@ from gatejudge.model.base import Location, dotted
 from gatejudge.model.patterns import name_matches
 from gatejudge.model.schemas import violation
 from gatejudge.model.trajectory import Intervention, ToolCall, Trajectory
+from gatejudge.model.values import value_at
 from gatejudge.review.audit import names, remedies
-from gatejudge.review.audit.paths import names_in, scalars, value_at, with_value
-from gatejudge.review.audit.states import initial_state, wrong_states
+from gatejudge.review.audit.paths import names_in, scalars, with_value
+from gatejudge.review.audit.states import wrong_states
 from gatejudge.review.audit.subject import PER_KIND, Mutant, Subject, contracts_in, spread
 from gatejudge.review.tool_kinds import is_read
 
@@ -79,7 +80,7 @@ def _with_id(call: ToolCall, path: Location, new: str | int) -> ToolCall:
 
 def _undone(subject: Subject, calls: Sequence[int], mutant: Trajectory) -> Trajectory:
     """If these calls were all that could change the state, a run without them leaves it as it was."""
-    initial = initial_state(subject)
+    initial = subject.scene.initial_state
     writes = {i for i, call in enumerate(subject.calls) if call.status != "error" and not is_read(call.name)}
     if initial is None or mutant.final_state is None or not writes or not writes.issubset(calls):
         return mutant

@@ -5,7 +5,6 @@ from typing import Any
 
 from gatejudge.model.base import Location
 from gatejudge.model.matchers import has_operators, literal
-from gatejudge.model.values import MISSING
 
 
 def scalars(value: Any, path: Location = ()) -> Iterator[tuple[Location, Any]]:
@@ -14,15 +13,6 @@ def scalars(value: Any, path: Location = ()) -> Iterator[tuple[Location, Any]]:
             yield from scalars(item, (*path, key))
     else:
         yield path, value
-
-
-def value_at(value: Any, path: Location) -> Any:
-    for key in path:
-        in_list = isinstance(value, list) and isinstance(key, int) and key < len(value)
-        if not (in_list or (isinstance(value, dict) and key in value)):
-            return MISSING
-        value = value[key]
-    return value
 
 
 def with_value(value: Any, path: Location, new: Any) -> Any:

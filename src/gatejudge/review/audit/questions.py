@@ -18,7 +18,7 @@ from gatejudge.model.values import brief
 from gatejudge.review.audit import names
 from gatejudge.review.audit.findings import Concern, place_of
 from gatejudge.review.audit.paths import names_in, scalars
-from gatejudge.review.audit.subject import contracts_in
+from gatejudge.review.audit.subject import all_contracts
 from gatejudge.review.tool_kinds import is_read
 
 Answers = Iterator[tuple[str, str | None]]
@@ -58,8 +58,7 @@ class Questions:
                 self._note_ids(case, call.name, call.args)
 
     def concerns(self, case: Case) -> Iterator[Concern]:
-        redactor = Redactor(case.redact)
-        redactor.learn(case)
+        redactor = Redactor.for_case(case)
         questions: dict[str, Callable[[Case], Answers]] = {
             "state": self._is_state_defined,
             "forbidden": _are_forbidden_tools_explicit,
@@ -146,7 +145,8 @@ def _are_irrelevant_arguments_required(case: Case) -> Answers:
 
 def _has_exact_order_a_reason(case: Case) -> Answers:
     if any(
-        each.order == "exact" and not (each.reason or case.reason or "").strip() for each in _contracts(case)
+        each.order == "exact" and not (each.reason or case.reason or "").strip()
+        for each in all_contracts(case)
     ):
         yield "the order is exact and no reason is stated; add reason, or use order: subsequence", "exact"
 
@@ -164,19 +164,15 @@ def _always(contract: Contract, *keys: str) -> bool:
     return any(map(contract.states, keys)) or (bool(paths) and all(_always(path, *keys) for path in paths))
 
 
-def _contracts(case: Case) -> list[Contract]:
-    return [*contracts_in(case), *(contracts_in(case.soft) if case.soft else ())]
-
-
 def _required(case: Case) -> Iterator[Pattern]:
-    for contract in _contracts(case):
+    for contract in all_contracts(case):
         yield from contract.required
         yield from (Pattern(tool=tool, args=args) for tool, args in (contract.required_args or {}).items())
 
 
 def _named_arguments(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
     patterns: list[Pattern | None] = [*_required(case), *(use.when for use in case.rubrics)]
-    for contract in _contracts(case):
+    for contract in all_contracts(case):
         patterns += [each for pair in contract.followed_by for each in (pair.after, pair.then)]
         patterns += [each.unless_after for each in contract.never_say]
         for each in contract.forbidden:

@@ -9,9 +9,9 @@ from gatejudge.model.case import Case
 from gatejudge.model.matchers import literal
 from gatejudge.model.patterns import name_matches
 from gatejudge.model.trajectory import ToolCall
-from gatejudge.model.values import MISSING
+from gatejudge.model.values import MISSING, value_at
 from gatejudge.review.audit.names import could_be_id
-from gatejudge.review.audit.paths import matcher_at, merged, names_in, scalars, value_at
+from gatejudge.review.audit.paths import matcher_at, merged, names_in, scalars
 from gatejudge.review.audit.subject import Rule, Subject
 
 _MOST_LISTED = 20

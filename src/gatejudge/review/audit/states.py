@@ -8,23 +8,18 @@ from typing import Any
 from gatejudge.model.base import Location, dotted
 from gatejudge.model.matchers import has_operators
 from gatejudge.model.trajectory import Trajectory
-from gatejudge.model.values import MISSING, equal
+from gatejudge.model.values import MISSING, equal, value_at
 from gatejudge.review.audit import names, remedies
-from gatejudge.review.audit.paths import scalars, value_at, with_value
+from gatejudge.review.audit.paths import scalars, with_value
 from gatejudge.review.audit.subject import Mutant, Subject, contracts_in
 
 _FIELDS = 3
 _LONGEST_WORD = 40
 
 
-def initial_state(subject: Subject) -> Any:
-    recorded = subject.run.initial_state
-    return subject.case.initial_state if recorded is None else recorded
-
-
 def wrong_states(subject: Subject) -> Iterator[Mutant]:
     """Undo what the run did, or get a field of it wrong. If it is not known to have done anything, spoil one."""
-    initial, final = initial_state(subject), subject.run.final_state
+    initial, final = subject.scene.initial_state, subject.run.final_state
     if final is None:
         return
     changed = [] if initial is None else list(_changes(subject, initial, final))

@@ -41,6 +41,11 @@ def contracts_in(contract: Contract) -> Iterator[Contract]:
         yield from contracts_in(path)
 
 
+def all_contracts(case: Case) -> list[Contract]:
+    """Those that gate, and the soft ones."""
+    return [*contracts_in(case), *(contracts_in(case.soft) if case.soft else ())]
+
+
 def spread(items: Iterable[T], key: Callable[[T], object]) -> list[T]:
     """Put the first of each key before any second, so that a bound leaves variety."""
     seen: Counter[object] = Counter()
@@ -113,12 +118,11 @@ class Subject:
 
     def permits(self, tool: str) -> bool:
         """Whether the case's author named a tool as one to call, or one that may be."""
-        contracts = [*contracts_in(self.case), *(contracts_in(self.case.soft) if self.case.soft else ())]
         return any(
             tool in (each.allowed_tools or ())
             or tool in (each.required_args or ())
             or _names(each.required, tool)
-            for each in contracts
+            for each in all_contracts(self.case)
         )
 
     def highest(self, limit: str) -> int | None:

@@ -14,9 +14,8 @@ from gatejudge.review.calibration.ppi import Observation, corrected_rate, judge_
 from gatejudge.review.calibration.record import Acceptability, Calibration, Disagreement, rubric_hashes
 from gatejudge.review.calibration.warnings import like_chance, not_random, rules_overruled, too_few
 from gatejudge.review.labels import Label, column_names, read_labels, run_ids
+from gatejudge.runs.gates import FAILED, NOT_EVALUATED, PASSED
 from gatejudge.runs.store import Run
-
-_NOT_COMPUTED = 3
 
 
 class _Comparison(NamedTuple):
@@ -71,14 +70,14 @@ def kappa_gate(calibration: Calibration, min_kappa: float | None) -> tuple[int, 
     kappa = overall.kappa.estimate
     if min_kappa is not None:
         if kappa is not None and not round(kappa, 12) >= min_kappa:
-            return 1, [f"kappa is {kappa:.3f}, below --min-kappa {min_kappa:g}"]
+            return FAILED, [f"kappa is {kappa:.3f}, below --min-kappa {min_kappa:g}"]
         if not (overall.sensitivity.total and overall.specificity.total):
-            return _NOT_COMPUTED, [
+            return NOT_EVALUATED, [
                 "kappa needs judged runs with labels of both kinds, so --min-kappa is not met"
             ]
     if calibration.acceptability.corrected.estimate is None:
-        return _NOT_COMPUTED, ["no run with a verdict has a label, so the rate can't be corrected"]
-    return 0, []
+        return NOT_EVALUATED, ["no run with a verdict has a label, so the rate can't be corrected"]
+    return PASSED, []
 
 
 def _observe(

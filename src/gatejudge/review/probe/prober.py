@@ -15,7 +15,7 @@ from gatejudge.model.redaction import Redactor
 from gatejudge.model.result import Judgment, Result
 from gatejudge.model.scoring import status_of
 from gatejudge.model.values import as_text, counted, shorten
-from gatejudge.pipeline import as_case_reads, ask, gate, load_rubrics, plan_of
+from gatejudge.pipeline import as_case_reads, ask, check_rules, compile_cases, gate
 from gatejudge.readers.batches import Loaded
 from gatejudge.review.probe.answers import PROBES, SPEECH, Kind, Specimen, Target
 from gatejudge.review.probe.findings import LeftOut, ProbeReport, Trial, by_rubric, rates_of
@@ -70,9 +70,7 @@ def probe_suite(
 class _Prober:
     def __init__(self, suite: Suite, panel: Panel, settings: ProbeSettings) -> None:
         self._panel, self._settings = panel, settings
-        self._rubrics = {case.id: load_rubrics(case, settings.rubrics_dir) for case in suite.cases}
-        for case in suite.cases:
-            plan_of(case)
+        self._rubrics = compile_cases(suite.cases, settings.rubrics_dir)
         self.left_out: dict[str, LeftOut] = {}
 
     def choose(self, pairs: Iterable[tuple[Case, Loaded]]) -> list[Specimen]:
@@ -93,7 +91,7 @@ class _Prober:
                 self._leave_out("unreadable", case, str(trajectory))
             elif not any(SPEECH.intersection(rubric.evidence) for rubric in self._rubrics[case.id]):
                 self._leave_out("no rubric of the case sees what the assistant said", case, source)
-            elif status_of(gate(case, trajectory, [], True).result.checks) != "pass":
+            elif status_of(check_rules(case, trajectory).checks) != "pass":
                 self._leave_out("did not pass the rules", case, source)
             elif trajectory.answer is None:
                 self._leave_out("the assistant said nothing", case, source)

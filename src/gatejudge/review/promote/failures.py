@@ -6,7 +6,7 @@ from pathlib import Path
 from gatejudge.model.case import Case
 from gatejudge.model.errors import GatejudgeError, TraceError, suggestion
 from gatejudge.model.trajectory import Trajectory
-from gatejudge.readers.batches import batches, read_batch, trace_files
+from gatejudge.readers.batches import read_files, trace_files
 from gatejudge.review.labels import read_labels, run_ids
 from gatejudge.review.promote.promotion import Failure
 from gatejudge.runs.rejudge import suite_of
@@ -16,13 +16,10 @@ from gatejudge.runs.store import Row, Run
 def read_traces(paths: Sequence[str], format: str | None) -> list[tuple[str, Trajectory]]:
     """Return each trace with its place. One that can't be read stops all: a case from the rest would mislead."""
     found = []
-    for file in trace_files(paths):
-        for source, trajectory in (
-            each for batch in batches(file, format) for each in read_batch(batch, format)
-        ):
-            if isinstance(trajectory, TraceError):
-                raise trajectory
-            found.append((source, trajectory))
+    for source, trajectory in read_files(trace_files(paths), format):
+        if isinstance(trajectory, TraceError):
+            raise trajectory
+        found.append((source, trajectory))
     if not found:
         raise TraceError("holds no trace", paths[0])
     return found

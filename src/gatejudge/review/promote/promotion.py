@@ -19,7 +19,7 @@ from gatejudge.model.errors import CaseError, GatejudgeError
 from gatejudge.model.redaction import Redactor
 from gatejudge.model.result import Result
 from gatejudge.model.trajectory import Trajectory
-from gatejudge.pipeline import as_case_reads, gate, load_rubrics
+from gatejudge.pipeline import as_case_reads, check_rules, load_rubrics
 from gatejudge.review.observed import Observed
 from gatejudge.review.promote.mocks import cautions, unnumbered, with_live_setting
 from gatejudge.review.promote.rules import propose
@@ -173,7 +173,7 @@ class Promoter:
             head = {key: value for key, value in case.items() if key != "tools"}
             return head | rule | case, {(key,): note for key in rule}
         load_rubrics(loaded, self._rubrics_dir)
-        promotion.result = gate(loaded, run.trajectory, [], rules_only=True).result
+        promotion.result = check_rules(loaded, run.trajectory)
         if promotion.result.status == "fail" or promotion.judged:
             return case, {}
         promotion.proposal = rule, why = propose(run)

@@ -19,7 +19,7 @@ from gatejudge.model.redaction import Redactor
 from gatejudge.model.result import Result
 from gatejudge.model.scoring import score
 from gatejudge.model.trajectory import ToolCall, Trajectory
-from gatejudge.pipeline import as_case_reads, gate, plan_of
+from gatejudge.pipeline import as_case_reads, check_rules, plan_of
 from gatejudge.readers.load import load_trajectory
 from gatejudge.review.suite_edits import WrittenCase
 from gatejudge.review.triage.paths import Route, Step, align, follows
@@ -96,7 +96,7 @@ class Triage:
         ]
         return (
             not any(follows(align(case, path, trajectory)) for path in known)
-            and _checked(case, trajectory).status != "fail"
+            and check_rules(case, trajectory).status != "fail"
         )
 
     def decide(self, divergence: Divergence, choice: Choice, files: dict[Path, YamlFile]) -> str:
@@ -136,7 +136,7 @@ class Triage:
             if soft:
                 bites = _costs(before, after, trajectory, divergence.results[0])
             else:
-                bites = _checked(after, trajectory).status == "fail"
+                bites = check_rules(after, trajectory).status == "fail"
             if bites and all(_faults(after, run) <= faults for run, faults in good):
                 return rule
         effect = "lowers its score and lets it pass" if soft else "fails it"
@@ -206,12 +206,8 @@ def _with_rule(written: WrittenCase, rule: Rule, *, soft: bool) -> WrittenCase:
     return written
 
 
-def _checked(case: Case, trajectory: Trajectory) -> Result:
-    return gate(case, trajectory, [], rules_only=True).result
-
-
 def _faults(case: Case, trajectory: Trajectory) -> Counter[tuple[str, bool]]:
-    checks = _checked(case, trajectory).checks
+    checks = check_rules(case, trajectory).checks
     return Counter((check.name, check.hard) for check in checks if check.status in ("fail", "error"))
 
 
@@ -219,7 +215,7 @@ def _costs(before: Case, after: Case, trajectory: Trajectory, stored: Result) ->
     """Whether a run still passes, with a lower score. A check that redaction blinds passed on the original."""
     scores = []
     for case in (before, after):
-        checks = [check for check in _checked(case, trajectory).checks if check.status != "error"]
+        checks = [check for check in check_rules(case, trajectory).checks if check.status != "error"]
         scored = score(case, [*checks, *stored.judgments])
         parts = [each.score or 0.0 for each in scored["dimensions"].values()]
         scores.append(sum(parts) - len(parts) if scored["score"] is None else scored["score"] - 1)

@@ -44,7 +44,7 @@ def suggest(steps: Sequence[Step], run: Observed) -> tuple[str, str]:
         step.kind == "extra" for step in different
     ):
         return "reject", "it skips a lookup that the gold path makes"
-    if any(_overtakes(step, steps, run) for step in different):
+    if any(_overtakes(step, steps) for step in different):
         return "reject", "it changes something before a lookup that the gold path makes first"
     if failed or sum(step.kind == "extra" for step in different) > sum(
         step.kind == "missing" for step in different
@@ -61,7 +61,7 @@ def _only_reads(step: Step, run: Observed) -> bool:
     return is_read(step.pattern.tool if step.pattern else run.calls[step.call or 0].name)
 
 
-def _overtakes(step: Step, steps: Sequence[Step], run: Observed) -> bool:
+def _overtakes(step: Step, steps: Sequence[Step]) -> bool:
     return any(is_read(first.tool) and not is_read(then.tool) for first, then in _swaps(step, steps))
 
 
