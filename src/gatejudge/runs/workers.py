@@ -124,6 +124,7 @@ def _on_processes(tasks: Iterator[Task], workers: int) -> Iterator[Any]:
             return
         except BrokenExecutor:
             losses += 1
+            pool.shutdown()  # Left to tear itself down, it races with Python's exit and prints a traceback.
         finally:
             pool.shutdown(wait=not unfinished, cancel_futures=True)
     raise RunError(
