@@ -56,14 +56,14 @@ def _comparison(comparison: Comparison) -> str:
     rows = (
         f"| {word} | {_cell(_code(change.case_id, _LONGEST_NAME))} | {wording.change_text(change)} "
         f"| {'was: ' * (word == 'BETTER')}{_cell(_code(change.reason))} |\n"
-        for word, change in wording.changes(comparison)
+        for word, change in changes
     )
     table = _fitted(rows, len(changes), "more changed case", _CHANGE_BYTES)
     return f"{text}| change | case | trials | reason |\n|---|---|---|---|\n{table}\n"
 
 
 def _failures(run: Run, summary: Summary, room: int) -> str:
-    count = summary.failed + summary.errors + summary.controls.missed + summary.controls.errors
+    count = summary.alarming
     if not count:
         return ""
     entries = (_entry(row.result) for row in gravest_first(run, summary))
@@ -112,7 +112,7 @@ def _code_in_prose(words: str) -> str:
 
 def _code(text: str, width: int = _LONGEST_TEXT) -> str:
     # Parsers give up on a very long fence, so long runs of backticks are broken up.
-    text = re.sub("`{20}(?=`)", r"\g<0> ", wording.printable(shorten(text, width)).strip(" "))
+    text = re.sub("`{20}(?=`)", r"\g<0> ", wording.line(text, width).strip(" "))
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " * ("`" in text)
     return text and f"{fence}{padding}{text}{padding}{fence}"

@@ -1,7 +1,8 @@
 """Judging a stored run again, with today's rubrics and its stored checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from gatejudge.judging.case_rubrics import CaseRubric
 from gatejudge.judging.panel import Panel
 from gatejudge.model.case import Case
 from gatejudge.model.errors import GatejudgeError
@@ -35,26 +36,32 @@ def rejudge(
     progress: Progress | None,
 ) -> Run:
     """Store and return a new run. The rules are not run again: they saw the trace before it was redacted."""
-    if run.manifest.summary is None:
-        raise GatejudgeError(f"run {run.name} did not finish; --resume it first")
+    run.require_finished()
     rubrics = {case.id: load_rubrics(case, rubrics_dir) for case in suite.cases}
     manifest = new_manifest(suite, rubrics, panel, store, label, rules_only=False)
     manifest.rejudged_from, manifest.partial = run.name, run.manifest.partial
     manifest.setup.cases = run.manifest.setup.cases
     session = Session(manifest, store)
     with panel:
-        summary = session.work(_jobs(run, suite, rubrics_dir), panel, concurrency, progress)
+        summary = session.work(_jobs(run, suite, rubrics, rubrics_dir), panel, concurrency, progress)
     return session.close(summary, Gates())
 
 
-def _jobs(run: Run, suite: Suite, rubrics_dir: Folder | None) -> Iterator[Job]:
+def _jobs(
+    run: Run, suite: Suite, rubrics: Mapping[str | None, list[CaseRubric]], rubrics_dir: Folder | None
+) -> Iterator[Job]:
     cases = {case.id: case for case in suite.cases}
     for row in run.rows():
         case = cases.get(row.result.case_id)
-        yield Job(row.key, case, row.result.trial, _outcome(row, case, rubrics_dir))
+        yield Job(
+            row.key,
+            case,
+            row.result.trial,
+            _outcome(row, case, rubrics.get(row.result.case_id, []), rubrics_dir),
+        )
 
 
-def _outcome(row: Row, case: Case | None, rubrics_dir: Folder | None) -> Outcome:
+def _outcome(row: Row, case: Case | None, rubrics: list[CaseRubric], rubrics_dir: Folder | None) -> Outcome:
     stored, trajectory = row.result, row.trajectory
     if trajectory is None:
         return Outcome(Gated(stored, {}))
@@ -67,10 +74,11 @@ def _outcome(row: Row, case: Case | None, rubrics_dir: Folder | None) -> Outcome
             "message": "the case is no longer in the suite",
         }
         return Outcome(Gated(stored.model_copy(update=gone), {}), attached)
-    case = case.model_copy(
-        update={name: tuple(text) if name == "criteria" else text for name, text in row.case_text.items()}
-    )
-    rubrics = load_rubrics(case, rubrics_dir)
+    if row.case_text:  # A rubric may quote these texts, so it is rendered with the masked ones.
+        case = case.model_copy(
+            update={name: tuple(text) if name == "criteria" else text for name, text in row.case_text.items()}
+        )
+        rubrics = load_rubrics(case, rubrics_dir)
     judgments, questions = questions_for(Scene(case, trajectory), stored.checks, rubrics, rules_only=False)
     result = stored.model_copy(update={"judgments": judgments, **score(case, [*stored.checks, *judgments])})
     return Outcome(Gated(result, questions), attached)

@@ -123,13 +123,14 @@ def _history(span: Span, payload: Any) -> Excerpt:
     if len(items) == 1 and isinstance(items[0], list) and not is_message(items[0]):
         items = items[0]  # LangChain's batch of one
     system = system or mapping(request.get("config")).get("system_instruction")
+    is_conversation = span.kind == "model" or holds_messages(items)
     for item in [{"role": "system", "content": system}, *items]:
         try:
             if not _is_definition(item):
                 read_item(item, excerpt)
         except (TraceError, LookupError) as error:  # No harm, unless it hides a call that no span shows.
             fault = error.message if isinstance(error, TraceError) else f"an item lacks {error}"
-            if span.kind == "model" or holds_messages(items):
+            if is_conversation:
                 excerpt.unread |= dict.fromkeys(possible_calls(mapping(item)), fault)
     return excerpt
 

@@ -146,8 +146,9 @@ class Timeline:
         news: list[Json | Call] = []
         for event in prompt.events:
             if isinstance(event, dict):
-                counts[_words(event)] += 1
-                if counts[_words(event)] > self._said[_words(event)] and not place.via:
+                words = _words(event)
+                counts[words] += 1
+                if counts[words] > self._said[words] and not place.via:
                     news.append(event)
             elif event not in known and not (event in prompt.strays and self._groups):
                 news.append(_named(event))
